@@ -1,0 +1,57 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** How much memory and journal one shard's store uses. All byte counts are multiples of 16 KiB. */
+export interface Sizes {
+  /** Pages for unwritten data and for reads. */
+  readonly cacheBytes: number;
+  /** The largest entry. The cache can overdraw by one for a write and one for a read. */
+  readonly maxEntryBytes: number;
+  /** The largest ordinary journal commit. */
+  readonly slabBytes: number;
+  readonly slabCount: number;
+  readonly journalFileBytes: number;
+  /** The journal growth that starts a checkpoint, which bounds the time of recovery. */
+  readonly checkpointBytes: number;
+  /** A segment is written once this much of it waits, and read in pieces of this size. */
+  readonly transferBytes: number;
+  /** The distance between index points. */
+  readonly indexIntervalBytes: number;
+  /** Memory for loaded indexes. */
+  readonly indexCacheBytes: number;
+  /** Writes are refused when the disk has less room than this, or than a tenth of its size if that is less. */
+  readonly reserveBytes: number;
+}
+
+/** The sizes for a store that may use `memoryBytes`. */
+export function sizesFor(memoryBytes: number): Sizes {
+  const memoryMiB = Math.max(16, Math.floor(memoryBytes / MIB));
+  const slabCount = Math.min(16, Math.max(2, Math.floor(memoryMiB / 32)));
+  const indexMiB = Math.ceil(memoryMiB / 16);
+  return {
+    cacheBytes: Math.min(3072, memoryMiB - 2 * (slabCount + 1) - indexMiB) * MIB,
+    maxEntryBytes: 101 * MIB,
+    slabBytes: 2 * MIB,
+    slabCount,
+    journalFileBytes: 64 * MIB,
+    checkpointBytes: 256 * MIB,
+    transferBytes: MIB,
+    indexIntervalBytes: 32 * KIB,
+    indexCacheBytes: indexMiB * MIB,
+    reserveBytes: 1024 * MIB,
+  };
+}
+
+/** For simulations: everything rolls, spills and checkpoints after a few batches. */
+export const TINY_SIZES: Sizes = {
+  cacheBytes: 256 * KIB,
+  maxEntryBytes: 256 * KIB,
+  slabBytes: 16 * KIB,
+  slabCount: 3,
+  journalFileBytes: 64 * KIB,
+  checkpointBytes: 128 * KIB,
+  transferBytes: 16 * KIB,
+  indexIntervalBytes: KIB,
+  indexCacheBytes: KIB,
+  reserveBytes: 512 * KIB,
+};

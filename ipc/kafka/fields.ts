@@ -3,6 +3,7 @@ import {
   array,
   bool,
   type Fields,
+  int8,
   int16,
   int32,
   int64,
@@ -38,3 +39,22 @@ export function list<F extends Fields>(fields: F): Type<StructOut<F>[], readonly
 
 export const currentLeader = struct({ leaderId: maybeInt32, leaderEpoch: maybeInt32 });
 export const nodeEndpoints = list({ nodeId: int32, host: string, port: int32, rack: string.nullable() });
+
+export const producerIdentity = { transactionalId: string, producerId: int64, producerEpoch: int16 };
+export const configResource = { resourceType: int8, resourceName: string };
+export const configOutcomes = list({ errorCode, errorMessage, ...configResource });
+export const quotaEntity = list({ entityType: string, entityName: string.nullable() });
+export const topicErrors = list({ name: string, partitions: list({ partitionIndex: int32, errorCode }) });
+
+const LITERAL_PATTERN = 3;
+export const patternType = int8.or(LITERAL_PATTERN).since(1);
+export const aclEntry = { principal: string, host: string, operation: int8, permissionType: int8 };
+export const aclFilter = {
+  resourceTypeFilter: int8,
+  resourceNameFilter: string.nullable(),
+  patternTypeFilter: patternType,
+  principalFilter: string.nullable(),
+  hostFilter: string.nullable(),
+  operation: int8,
+  permissionType: int8,
+};

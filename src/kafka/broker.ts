@@ -2,6 +2,8 @@ import type { Logger } from 'pino';
 import type { Exchange } from '../../ipc/calls/exchange.js';
 import type { Handlers } from '../../ipc/calls/handlers.js';
 import type { Clock } from '../../ipc/clock.js';
+import type { ClusterView } from '../../ipc/cluster/view.js';
+import type { BrokerSettings } from '../../ipc/settings/broker.js';
 
 /** This node's shards, as the gateway reaches them. */
 export interface Shards {
@@ -9,8 +11,8 @@ export interface Shards {
   readonly all: readonly Exchange[];
   /** The shard that holds a Raft group on this node. */
   of(group: number): Exchange;
-  /** The shared memory that a page reference names. */
-  arena(shard: number, arena: number): Buffer;
+  /** The shared memory in which a shard's page addresses lie. */
+  arena(shard: number): Buffer;
   /** For calls and notices that shards send to the gateway. */
   readonly handlers: Handlers;
 }
@@ -18,6 +20,8 @@ export interface Shards {
 /** What the gateway knows and reaches, whichever client asks. The admin port works with the same. */
 export interface Broker {
   readonly nodeId: number;
+  readonly view: ClusterView;
+  readonly settings: BrokerSettings;
   readonly shards: Shards;
   readonly clock: Clock;
   readonly logger: Logger;

@@ -1,0 +1,298 @@
+import assert from 'node:assert';
+import { NO_NODE } from '../../ipc/cluster/changes.js';
+import type { Assignment, Partition } from '../../ipc/cluster/view.js';
+import { codec } from '../../ipc/codec/compile.js';
+import { type AnyType, array, bytes, int32, struct } from '../../ipc/codec/schema.js';
+import type { Entry } from '../../storage/log/entry.js';
+import type { Log, LogOwner } from '../../storage/log/log.js';
+import { type KafkaOffset, raftOffset } from '../../storage/offsets.js';
+import type { MachineDefinition } from '../machines/definition.js';
+import { Machine, type MachineHost, type Tenure, type Waiter } from '../machines/machine.js';
+import { applyMembership, onDurable, onLink, receive, resume, tick } from '../raft/core.js';
+import { found, startPreVote } from '../raft/election.js';
+import { type Member, membership } from '../raft/membership.js';
+import type { Incoming } from '../raft/messages.js';
+import { confirmRounds, inSyncVoters } from '../raft/quorum.js';
+import { steer } from '../raft/reconfiguration.js';
+import { replicate } from '../raft/replication.js';
+import { loseLeader, stepDown } from '../raft/roles.js';
+import { MEMBERSHIP_ENTRY, Raft } from '../raft/state.js';
+import { startTransfer } from '../raft/transfer.js';
+import type { Shard } from '../runtime/shard.js';
+import { ReplicaEffects } from './effects.js';
+import type { Scheduled } from './scheduler.js';
+import { GroupKind, type Service } from './service.js';
+import { expireSnapshot, type IncomingSnapshot } from './snapshot-receiver.js';
+import { Waiters } from './waiters.js';
+
+const snapshotCodec = codec(
+  struct({ membership, machines: array(struct({ id: int32, lastApplied: raftOffset, state: bytes })) }),
+);
+
+type AnyMachine = Pick<Machine<unknown, AnyType, unknown>, 'apply' | 'save' | 'restore'>;
+
+/** This node's part in one Raft group: it joins the core, the log, the state machines and those who wait on them. */
+export class Replica implements LogOwner, MachineHost, Scheduled {
+  readonly group: number;
+  readonly raft: Raft;
+  /** False during recovery, and again once the replica is closed. */
+  isRunning = false;
+  /** Node ids of the voters that keep up. Only a leader knows them. */
+  inSync: number[] = [];
+  /** Null until the view has been seen, and always for the controller. */
+  partition: Partition | null = null;
+  incoming: IncomingSnapshot | null = null;
+  isDue = false;
+
+  private current: Tenure | null = null;
+  private assignment: Assignment | null = null;
+  private wasTransferring = false;
+  private hasChanged = false;
+  private wantsRound = false;
+  private readonly machines: AnyMachine[] = [];
+  private readonly services: Service[];
+  private readonly proposals = new Waiters();
+  private readonly reads = new Waiters();
+
+  constructor(
+    private readonly shard: Shard,
+    readonly log: Log,
+    factories: readonly ((replica: Replica) => Service)[],
+  ) {
+    this.group = log.identity.group;
+    const self = { node: shard.nodeId, incarnation: log.identity.incarnation };
+    this.raft = new Raft(self, log, new ReplicaEffects(shard, this), Math.floor(this.group / 3));
+    this.raft.maxLagMs = shard.settings['replica.lag.time.max.ms'];
+    this.services = factories.map((factory) => factory(this));
+  }
+
+  get term(): number {
+    return this.log.term;
+  }
+
+  /** The leader's node id as this replica knows it, or NO_NODE. */
+  get leader(): number {
+    return this.raft.leader?.node ?? NO_NODE;
+  }
+
+  /** It leads, and has applied its term's first entry. It may be handing over. */
+  get isLeader(): boolean {
+    return this.current !== null;
+  }
+
+  /** It leads and takes writes. */
+  get serving(): boolean {
+    return this.current !== null && this.raft.transfer === null;
+  }
+
+  get tenure(): Tenure | null {
+    return this.raft.transfer === null ? this.current : null;
+  }
+
+  /** Adds a state machine. Only for the factories given to `RaftGroups.define`. */
+  machine<State, Command extends AnyType, Result>(
+    definition: MachineDefinition<State, Command, Result>,
+  ): Machine<State, Command, Result> {
+    assert(!this.isRunning);
+    const machine = new Machine(definition, this);
+    this.machines.push(machine);
+    return machine;
+  }
+
+  /** Copies a validated batch into the log and returns its first offset. The caller has checked `serving`. */
+  appendBatch(batch: Buffer, waiter: Waiter): KafkaOffset {
+    assert(this.serving);
+    const { log } = this;
+    const base = log.kafkaEnd;
+    this.onAppended(log.appendBatch(batch, log.term), waiter);
+    return base;
+  }
+
+  appendCommands(type: number, payload: Buffer, waiter: Waiter): void {
+    assert(this.serving);
+    this.onAppended(this.log.appendHidden(type, payload, this.log.term), waiter);
+  }
+
+  /** Waits until everything now in the log is applied, which may be at once. False if this replica ceases to lead. */
+  whenSettled(waiter: Waiter): void {
+    if (this.current === null) waiter.settle(false);
+    else if (this.log.committed >= this.log.end) waiter.settle(true);
+    else this.proposals.add(this.log.end, waiter);
+  }
+
+  /** Resolves true once a majority has said, after this call began, that this replica still leads. */
+  confirmLeadership(): Promise<boolean> {
+    const { raft } = this;
+    if (this.current === null) return Promise.resolve(false);
+    if (raft.followers.length === 0) return Promise.resolve(true);
+    this.wantsRound = true;
+    this.shard.groups.scheduler.flushSoon(this);
+    return new Promise((settle) => this.reads.add(raft.round + 1, { settle }));
+  }
+
+  /** Starts handing leadership to `node`. False unless this replica leads and `node` has a voter in sync. */
+  transferLeadership(node: number): boolean {
+    return this.current !== null && startTransfer(this.raft, (member) => member.node === node);
+  }
+
+  /** Starts handing leadership to any voter in sync. False if there is nothing to hand over, or nobody to take it. */
+  handOver(): boolean {
+    return startTransfer(this.raft, () => true);
+  }
+
+  /** Takes the view's wishes for this group. */
+  assign(assignment: Assignment | Partition): void {
+    this.assignment = assignment;
+    if ('topic' in assignment) {
+      const { settings } = assignment.topic;
+      this.partition = assignment;
+      this.raft.wantedCopies = settings['min.insync.replicas'];
+      this.log.configure({ segmentBytes: settings['segment.bytes'], segmentMs: settings['segment.ms'] });
+    }
+    for (const service of this.services) service.onAssigned?.();
+    this.onChanged();
+  }
+
+  start(isNew: boolean): void {
+    const { raft } = this;
+    this.isRunning = true;
+    resume(raft, this.log.pendingEntries());
+    if (isNew) found(raft);
+    else if (raft.mayCampaign && raft.membership.voters.length === 1) startPreVote(raft);
+    else loseLeader(raft);
+  }
+
+  close(): void {
+    if (this.raft.role === 'leader') stepDown(this.raft);
+    this.isRunning = false;
+    this.raft.halt();
+    this.reviewTenure();
+    expireSnapshot(this, 0);
+    for (const service of this.services) service.onClosed?.();
+  }
+
+  receive(from: Member, message: Incoming): void {
+    receive(this.raft, from, message);
+  }
+
+  onLink(node: number, isUp: boolean): void {
+    onLink(this.raft, node, isUp);
+  }
+
+  wake(): void {
+    if (this.isRunning) this.shard.groups.scheduler.wake(this);
+  }
+
+  tick(nowMs: number): boolean {
+    if (!this.isRunning) return false;
+    expireSnapshot(this, nowMs);
+    return tick(this.raft, nowMs) || this.incoming !== null;
+  }
+
+  flush(): void {
+    const { raft, assignment } = this;
+    if (!this.isRunning) return;
+    if (this.wantsRound) {
+      this.wantsRound = false;
+      raft.round++;
+      if (raft.role === 'leader') confirmRounds(raft);
+    }
+    // Other nodes act on the controller's commits, so those are announced at once. The rest can wait for a tick.
+    replicate(raft, this.log.identity.kind === GroupKind.controller);
+    if (!this.hasChanged) return;
+    this.hasChanged = false;
+    if (assignment !== null && this.current !== null) {
+      steer(raft, { voters: assignment.replicas, learners: assignment.learners }, assignment.revision);
+    }
+    this.shard.groups.reportChange(this);
+  }
+
+  onChanged(): void {
+    if (!this.isRunning) return;
+    const { raft } = this;
+    this.inSync = raft.role === 'leader' ? [...new Set(inSyncVoters(raft).map(({ node }) => node))] : [];
+    this.reviewTenure();
+    this.hasChanged = true;
+    this.shard.groups.scheduler.flushSoon(this);
+  }
+
+  onConfirmed(round: number): void {
+    this.reads.settleThrough(round);
+  }
+
+  onInstalled(): void {
+    this.raft.damaged = this.log.damage !== null;
+    resume(this.raft, this.log.pendingEntries());
+    this.onChanged();
+  }
+
+  save(): Buffer {
+    const machines = this.machines.map((machine) => machine.save());
+    return snapshotCodec.encode({ membership: this.raft.appliedMembership, machines });
+  }
+
+  restore(state: Buffer): void {
+    const snapshot = snapshotCodec.decode(state);
+    this.raft.appliedMembership = snapshot.membership;
+    // An install has already swapped the log, and messages may arrive before it is reported as finished.
+    if (this.isRunning) resume(this.raft, this.log.pendingEntries());
+    for (const machine of this.machines) machine.restore(snapshot.machines);
+    for (const service of this.services) service.onRestored?.();
+  }
+
+  apply(entry: Entry): void {
+    if (entry.type === MEMBERSHIP_ENTRY) applyMembership(this.raft, entry);
+    for (const machine of this.machines) machine.apply(entry);
+    for (const service of this.services) service.onApplied?.(entry);
+    if (this.current === null) {
+      if (this.raft.role === 'leader') this.onChanged();
+      return;
+    }
+    this.proposals.settleThrough(entry.end);
+    if (this.log.identity.kind === GroupKind.controller) this.shard.groups.scheduler.flushSoon(this);
+  }
+
+  onDurable(): void {
+    if (this.isRunning) onDurable(this.raft);
+  }
+
+  onDamage(message: string): void {
+    const alone = this.raft.membership.voters.length <= 1;
+    this.shard.logger.error(`${message}; ${alone ? 'the partition is offline' : 'repairing it from another replica'}`);
+    this.raft.damaged = true;
+    if (this.raft.role === 'follower' && this.raft.leader !== null) {
+      const { term, commit } = this.raft;
+      this.raft.effects.send(this.raft.leader, { kind: 'declined', term, damaged: true, commit, round: 0 });
+    }
+    this.wake();
+    this.onChanged();
+  }
+
+  private onAppended(entry: Entry, waiter: Waiter): void {
+    this.proposals.add(entry.end, waiter);
+    const followers = this.raft.followers.length;
+    if (followers === 0) return;
+    this.shard.groups.catchUp.credit(entry.bytes.length * followers);
+    this.shard.groups.scheduler.flushSoon(this);
+  }
+
+  /** A failed transfer ends the tenure too: proposals were refused meanwhile, so overlays may be out of step. */
+  private reviewTenure(): void {
+    const { raft, log } = this;
+    const leads = this.isRunning && raft.role === 'leader' && !raft.damaged;
+    const transferFailed = this.wasTransferring && raft.transfer === null;
+    this.wasTransferring = raft.transfer !== null;
+    if (this.current !== null && (!leads || this.current.term !== raft.term || transferFailed)) {
+      this.current = null;
+      this.proposals.abandon();
+      this.reads.abandon();
+      for (const service of this.services) service.onLeadership?.(false);
+    }
+    // A leader speaks only for what it knows: nothing is served until its own first entry is applied.
+    if (this.current === null && leads && raft.transfer === null && log.committed >= log.end) {
+      this.current = { term: raft.term };
+      this.shard.groups.electionsWon++;
+      for (const service of this.services) service.onLeadership?.(true);
+    }
+  }
+}

@@ -1,0 +1,125 @@
+import type { Readable } from 'node:stream';
+import {
+  BlobServiceClient,
+  type BlockBlobClient,
+  type ContainerClient,
+  RestError,
+  StorageSharedKeyCredential,
+} from '@azure/storage-blob';
+import { EMPTY } from '../../ipc/codec/bytes.js';
+import type { BucketLocation } from '../../ipc/store-url.js';
+import { type ByteRange, type Listed, type ObjectStore, StoreError } from './object-store.js';
+import { causeOf, Requests } from './requests.js';
+
+const CREDENTIALS = 'AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT and AZURE_STORAGE_KEY';
+/** The SDK's default waits 4 s and more between attempts, which is longer than a fetch should hang. */
+const OPTIONS = { retryOptions: { maxTries: 3, retryDelayInMs: 200, maxRetryDelayInMs: 2000 } };
+
+function statusOf(error: unknown): number | undefined {
+  return error instanceof RestError ? error.statusCode : undefined;
+}
+
+function codeOf(error: unknown): string | undefined {
+  return error instanceof RestError ? (error.response?.headers.get('x-ms-error-code') ?? error.code) : undefined;
+}
+
+function explain({ url, bucket }: BucketLocation, error: unknown): StoreError {
+  if (codeOf(error) === 'ContainerNotFound' || codeOf(error) === 'InvalidResourceName') {
+    return new StoreError(
+      'noBucket',
+      `The container "${bucket}" does not exist. Create it, or correct --tiered-storage.`,
+    );
+  }
+  if (statusOf(error) === 401 || statusOf(error) === 403) {
+    return new StoreError('denied', `Access to ${url} was denied (${codeOf(error)}). Check ${CREDENTIALS}.`);
+  }
+  return new StoreError('unavailable', `The store ${url} is unavailable (${causeOf(error)}).`);
+}
+
+function connect({ url }: BucketLocation): BlobServiceClient {
+  const {
+    AZURE_STORAGE_CONNECTION_STRING: connection,
+    AZURE_STORAGE_ACCOUNT: account,
+    AZURE_STORAGE_KEY: key,
+  } = process.env;
+  try {
+    if (connection) return BlobServiceClient.fromConnectionString(connection, OPTIONS);
+    if (account && key) {
+      const credential = new StorageSharedKeyCredential(account, key);
+      return new BlobServiceClient(`https://${account}.blob.core.windows.net`, credential, OPTIONS);
+    }
+  } catch {
+    // The SDK's own message may quote the secret.
+    throw new StoreError('denied', `The credentials for ${url} are malformed. Check ${CREDENTIALS}.`);
+  }
+  throw new StoreError('denied', `There are no credentials for ${url}. Set ${CREDENTIALS}.`);
+}
+
+/** Block blobs in Azure Blob Storage. */
+export class AzureStore implements ObjectStore {
+  readonly url: string;
+  private readonly container: ContainerClient;
+  private readonly requests = new Requests((error) => explain(this.location, error));
+
+  constructor(private readonly location: BucketLocation) {
+    this.url = location.url;
+    this.container = connect(location).getContainerClient(location.bucket);
+  }
+
+  async put(key: string, body: Buffer): Promise<void> {
+    await this.requests.run((abortSignal) => this.blob(key).upload(body, body.length, { abortSignal }));
+  }
+
+  putIfAbsent(key: string, body: Buffer): Promise<boolean> {
+    return this.requests.run((abortSignal) =>
+      this.blob(key)
+        .upload(body, body.length, { abortSignal, conditions: { ifNoneMatch: '*' } })
+        .then(
+          () => true,
+          (error) => (codeOf(error) === 'BlobAlreadyExists' || statusOf(error) === 412 ? false : Promise.reject(error)),
+        ),
+    );
+  }
+
+  get(key: string, range?: ByteRange): Promise<Buffer | null> {
+    return this.requests.run(async (abortSignal) => {
+      try {
+        const { readableStreamBody } = await this.blob(key).download(range?.position, range?.bytes, { abortSignal });
+        return Buffer.concat(await (readableStreamBody as Readable).toArray({ signal: abortSignal }));
+      } catch (error) {
+        if (codeOf(error) === 'BlobNotFound') return null;
+        if (statusOf(error) === 416) return EMPTY;
+        throw error;
+      }
+    });
+  }
+
+  async *list(folder: string): AsyncIterable<Listed> {
+    const prefix = this.location.prefix + folder;
+    let continuationToken: string | undefined;
+    do {
+      const page = await this.requests.run((abortSignal) =>
+        this.container.listBlobsByHierarchy('/', { prefix, abortSignal }).byPage({ continuationToken }).next(),
+      );
+      if (page.done) return;
+      for (const { name, properties } of page.value.segment.blobItems) {
+        yield { name: name.slice(prefix.length), bytes: properties.contentLength ?? 0 };
+      }
+      for (const { name } of page.value.segment.blobPrefixes ?? [])
+        yield { name: name.slice(prefix.length, -1), bytes: null };
+      continuationToken = page.value.continuationToken;
+    } while (continuationToken);
+  }
+
+  async remove(key: string): Promise<void> {
+    await this.requests.run((abortSignal) => this.blob(key).deleteIfExists({ abortSignal }));
+  }
+
+  close(): void {
+    this.requests.close();
+  }
+
+  private blob(key: string): BlockBlobClient {
+    return this.container.getBlockBlobClient(this.location.prefix + key);
+  }
+}

@@ -1,0 +1,56 @@
+export interface ByteRange {
+  readonly position: number;
+  /** At least one. */
+  readonly bytes: number;
+}
+
+/** An object, or a folder: a prefix that objects share up to a slash. */
+export type Listed =
+  { readonly name: string; readonly bytes: number } | { readonly name: string; readonly bytes: null };
+
+/**
+ * A bucket, below a prefix. Keys are paths of plain ASCII names. A write is atomic, durable once it resolves, and seen
+ * at once by reads and listings. Every method rejects with a `StoreError`, after which a write may still take effect.
+ */
+export interface ObjectStore {
+  /** As the operator gave it. It holds no secret. */
+  readonly url: string;
+  put(key: string, body: Buffer): Promise<void>;
+  /** False, with nothing changed, if the key exists. */
+  putIfAbsent(key: string, body: Buffer): Promise<boolean>;
+  /** Null if the key is missing. A range that passes the end of the object gives fewer bytes. */
+  get(key: string, range?: ByteRange): Promise<Buffer | null>;
+  /** What lies directly in `folder`, which ends in a slash or is empty. Objects come in order of name. */
+  list(folder: string): AsyncIterable<Listed>;
+  /** Does nothing if the key is missing. */
+  remove(key: string): Promise<void>;
+  /** Abandons the requests under way. */
+  close(): void;
+}
+
+/** `denied` and `noBucket` need an operator; `unavailable` may pass by itself. */
+export type StoreFault = 'denied' | 'noBucket' | 'unavailable';
+
+export class StoreError extends Error {
+  override readonly name = 'StoreError';
+
+  constructor(
+    readonly fault: StoreFault,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export async function listAll(store: ObjectStore, folder: string): Promise<Listed[]> {
+  const all: Listed[] = [];
+  for await (const listed of store.list(folder)) all.push(listed);
+  return all;
+}
+
+/** Removes every object below `folder`, at any depth. */
+export async function removeFolder(store: ObjectStore, folder: string): Promise<void> {
+  for await (const { name, bytes } of store.list(folder)) {
+    await (bytes === null ? removeFolder(store, `${folder}${name}/`) : store.remove(folder + name));
+  }
+}

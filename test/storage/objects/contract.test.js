@@ -1,0 +1,157 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { renameSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import t from 'tap';
+import { systemClock } from '#ipc/clock.js';
+import { parseStoreUrl } from '#ipc/store-url.js';
+import { Throttle } from '#storage/disk/throttle.js';
+import { listAll, removeFolder } from '#storage/objects/object-store.js';
+import { openObjectStore } from '#storage/objects/open.js';
+import { azure, s3 } from '../../support/object-servers.js';
+import { SimulatedBucket } from '../../support/object-store.js';
+
+async function open(t, url, environment = {}) {
+  Object.assign(process.env, environment);
+  const store = await openObjectStore(parseStoreUrl(url), new Throttle(new SharedArrayBuffer(4), 2));
+  t.teardown(() => store.close());
+  return store;
+}
+
+async function keepsTheContract(t, store) {
+  const body = randomBytes(3_000_000);
+  t.equal(await store.get('a/big'), null);
+  t.equal(await store.get('a/big', { position: 0, bytes: 1 }), null);
+  t.same(await listAll(store, ''), []);
+
+  await store.put('a/big', body);
+  t.ok(body.equals(await store.get('a/big')));
+  for (const [position, bytes] of [
+    [0, 1],
+    [4097, 100_000],
+    [2_999_990, 100],
+    [3_000_001, 10],
+  ]) {
+    const range = await store.get('a/big', { position, bytes });
+    t.ok(range.equals(body.subarray(position, position + bytes)), `${bytes} bytes at ${position}`);
+  }
+
+  t.equal(await store.putIfAbsent('a/-_Z', Buffer.from('first')), true);
+  t.equal(await store.putIfAbsent('a/-_Z', Buffer.from('second')), false);
+  t.equal(String(await store.get('a/-_Z')), 'first');
+  await store.put('a/-_Z', Buffer.from('replaced'));
+  await store.put('a/b/c/deep', Buffer.from('x'));
+  await store.put('ab', Buffer.from('yz'));
+  const listed = await listAll(store, 'a/');
+  t.same(
+    listed.filter(({ bytes }) => bytes !== null),
+    [
+      { name: '-_Z', bytes: 8 },
+      { name: 'big', bytes: body.length },
+    ],
+  );
+  t.same(
+    listed.filter(({ bytes }) => bytes === null),
+    [{ name: 'b', bytes: null }],
+  );
+
+  await store.remove('never/there');
+  await removeFolder(store, 'a/');
+  t.same(await listAll(store, ''), [{ name: 'ab', bytes: 2 }]);
+}
+
+/** A server on loopback that answers each request with `respond`. */
+async function mockServer(t, respond) {
+  const server = createServer(respond).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  t.teardown(() => server.close().closeAllConnections());
+  return { server, endpoint: `http://127.0.0.1:${server.address().port}/millrace` };
+}
+
+t.test('the simulated store', (t) => keepsTheContract(t, new SimulatedBucket(systemClock, Math.random).connect()));
+
+t.test('a directory', async (t) => {
+  const root = join(t.testdir({ file: '' }), 'new folder', 'store');
+  const store = await open(t, pathToFileURL(root).href);
+  await keepsTheContract(t, store);
+
+  renameSync(root, `${root}-away`);
+  for (const request of [
+    () => store.get('ab'),
+    () => listAll(store, ''),
+    () => store.put('c', Buffer.from('c')),
+    () => store.remove('ab'),
+  ]) {
+    await t.rejects(request, { fault: 'unavailable' }, 'a directory that has vanished is down, not empty');
+  }
+  await t.rejects(open(t, pathToFileURL(join(t.testdirName, 'file')).href), { fault: 'noBucket' });
+});
+
+const PAGES = {
+  s3: (name, next) =>
+    `<ListBucketResult><Contents><Key>${name}</Key><Size>1</Size></Contents>` +
+    `${next && `<IsTruncated>true</IsTruncated><NextContinuationToken>${next}</NextContinuationToken>`}</ListBucketResult>`,
+  azblob: (name, next) =>
+    `<EnumerationResults><Blobs><Blob><Name>${name}</Name><Properties><Content-Length>1</Content-Length></Properties>` +
+    `</Blob></Blobs><NextMarker>${next}</NextMarker></EnumerationResults>`,
+};
+
+for (const service of [s3, azure]) {
+  t.test(service.name, { skip: service.skip }, async (t) => {
+    const url = `${service.scheme}://${await service.createBucket()}`;
+    const neighbour = await open(t, `${url}/some/prefix2`, service.environment());
+    await neighbour.put('other', Buffer.from('not ours'));
+    await keepsTheContract(t, await open(t, `${url}/some/prefix`));
+
+    const missing = await open(t, `${service.scheme}://not-there/prefix`);
+    await t.rejects(missing.get('key'), { fault: 'noBucket', message: /"not-there" does not exist/ });
+    await t.rejects(listAll(missing, ''), { fault: 'noBucket' });
+    const stranger = await open(t, url, service.environment({ secret: 'd3Jvbmc=' }));
+    await t.rejects(stranger.get('key'), { fault: 'denied', message: /denied.*Check A/ });
+
+    await t.test('a listing follows its pages, through a busy answer', async (t) => {
+      let busy = true;
+      const { endpoint } = await mockServer(t, (request, response) => {
+        const second = request.url.includes('=more');
+        if (second && busy) response.statusCode = 503;
+        if (second) busy = false;
+        response.setHeader('content-type', 'application/xml');
+        response.end(second ? PAGES[service.scheme]('b', '') : PAGES[service.scheme]('a', 'more'));
+      });
+      const store = await open(t, url, service.environment({ endpoint }));
+      t.same(await listAll(store, ''), [
+        { name: 'a', bytes: 1 },
+        { name: 'b', bytes: 1 },
+      ]);
+    });
+
+    await t.test('closing abandons a download that hangs halfway', async (t) => {
+      const { server, endpoint } = await mockServer(t, (_, response) => {
+        response.writeHead(200, { 'content-length': 10, etag: '"1"' }).write('half', () => server.emit('stalled'));
+      });
+      const store = await open(t, url, service.environment({ endpoint }));
+      const hanging = store.get('key');
+      await once(server, 'stalled');
+      setImmediate(() => setImmediate(() => store.close()));
+      await t.rejects(hanging, { fault: 'unavailable' });
+    });
+  });
+}
+
+t.test('a wrong URL is refused without being repeated', async (t) => {
+  t.match(parseStoreUrl('s3://bucket//a b/c/'), { bucket: 'bucket', prefix: 'a b/c/' });
+  for (const url of [
+    '/tmp/secret',
+    's3://',
+    's3:secret',
+    'gs://secret',
+    's3://user:secret@bucket',
+    'file://secret/x',
+    'azblob://c?sig=secret',
+    's3://b/../secret',
+  ]) {
+    t.throws(() => parseStoreUrl(url), { name: 'OperatorError', message: /^(?!.*secret).*--tiered-storage/ }, url);
+  }
+});

@@ -1,0 +1,77 @@
+import { sleep } from '#ipc/clock.js';
+import { StoreError } from '#storage/objects/object-store.js';
+
+/** A bucket in memory on a simulated clock. Each node, and each boot of it, takes its own `connect()`. */
+export class SimulatedBucket {
+  objects = new Map();
+  requests = { put: 0, get: 0, list: 0, remove: 0 };
+  /** Every request fails with this `StoreFault` while it is set. */
+  fault = null;
+  /** The share of requests that fail. Half of the writes among them take effect all the same, some much later. */
+  failureRate = 0;
+  maxLatencyMs = 5;
+  /** Called with the kind and key of each request, before it takes effect and again after. It may return a promise. */
+  onStep = () => {};
+
+  constructor(clock, random = clock.random) {
+    this.clock = clock;
+    this.random = random;
+  }
+
+  keys(prefix = '') {
+    return [...this.objects.keys()].filter((key) => key.startsWith(prefix)).sort();
+  }
+
+  connect() {
+    const { objects } = this;
+    const connection = { closed: false };
+    const request = (kind, key, effect) => this.#request(connection, kind, key, effect);
+    const write = (key, body, replace) => {
+      const copy = Buffer.from(body);
+      return request('put', key, () => (replace || !objects.has(key)) && Boolean(objects.set(key, copy)));
+    };
+    const list = (folder) => {
+      const entries = new Map();
+      for (const key of this.keys(folder)) {
+        const [name, inner] = key.slice(folder.length).split('/');
+        entries.set(name, { name, bytes: inner === undefined ? objects.get(key).length : null });
+      }
+      return entries.values();
+    };
+    return {
+      url: 'simulated://bucket',
+      put: async (key, body) => void (await write(key, body, true)),
+      putIfAbsent: (key, body) => write(key, body, false),
+      get: (key, { position, bytes } = { position: 0, bytes: Infinity }) =>
+        request('get', key, () =>
+          objects.has(key) ? Buffer.from(objects.get(key).subarray(position, position + bytes)) : null,
+        ),
+      async *list(folder) {
+        yield* await request('list', folder, () => list(folder));
+      },
+      remove: (key) => request('remove', key, () => void objects.delete(key)),
+      close() {
+        connection.closed = true;
+      },
+    };
+  }
+
+  async #request(connection, kind, key, effect) {
+    const { clock, random } = this;
+    const failure = (fault) => new StoreError(fault, `The simulated store is ${fault}.`);
+    if (connection.closed) throw failure('unavailable');
+    this.requests[kind]++;
+    await sleep(clock, random() * this.maxLatencyMs);
+    await this.onStep(kind, key);
+    if (this.fault !== null) throw failure(this.fault);
+    if (random() < this.failureRate) {
+      if (random() < 0.5) clock.after(random() ** 4 * 5000, effect);
+      throw failure('unavailable');
+    }
+    const result = effect();
+    await this.onStep(kind, key);
+    await sleep(clock, random() * this.maxLatencyMs);
+    if (connection.closed) throw failure('unavailable');
+    return result;
+  }
+}

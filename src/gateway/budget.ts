@@ -8,14 +8,18 @@ export interface Claim {
 }
 
 /**
- * A number of bytes that holders share, first come first served. A claim larger than the whole budget is granted
- * when nothing else is held, so that every legal request works.
+ * A number of bytes that holders share, first come first served. Any claim is granted when nothing else is held, so
+ * that every legal request works.
  */
 export class Budget {
   private held = 0;
-  private readonly queue = new Set<Claim>();
+  private queue = new Set<Claim>();
 
-  constructor(readonly limitBytes: number) {}
+  /** While `isCongested`, claims wait for a holder to give something back, however much room there is. */
+  constructor(
+    private readonly limitBytes: number,
+    private readonly isCongested: () => boolean = () => false,
+  ) {}
 
   get heldBytes(): number {
     return this.held;
@@ -29,11 +33,6 @@ export class Budget {
     if (this.queue.size > 0 || !this.fits(bytes)) return false;
     this.held += bytes;
     return true;
-  }
-
-  /** Counts bytes that are in memory already, even past the limit. */
-  force(bytes: number): void {
-    this.held += bytes;
   }
 
   /** Joins the queue, after `tryTake` has failed. */
@@ -51,8 +50,14 @@ export class Budget {
     if (this.queue.size > 0) this.grant();
   }
 
+  /** Moves the claims that `prefers` picks to the front, and keeps the order otherwise. */
+  promote(prefers: (claim: Claim) => boolean): void {
+    this.queue = new Set([...[...this.queue].filter(prefers), ...this.queue]);
+    this.grant();
+  }
+
   private fits(bytes: number): boolean {
-    return this.held === 0 || this.held + bytes <= this.limitBytes;
+    return this.held === 0 || (this.held + bytes <= this.limitBytes && !this.isCongested());
   }
 
   private grant(): void {

@@ -32,8 +32,10 @@ export interface Responder<Response> {
   reply(response: Response, release?: () => void): void;
   /** Ends the request with no reply. */
   skipReply(): void;
-  /** Ends the request by closing the connection, once earlier replies are written. */
+  /** Ends the request by closing the connection once earlier replies are written. The log says "because `reason`". */
   disconnect(reason: string): void;
+  /** For a bug met outside `run`'s own call: logs it and closes the connection. A failed assertion is rethrown. */
+  fail(error: unknown): void;
 }
 
 export interface HandlerOptions {
@@ -72,7 +74,13 @@ export function handler<Request extends AnyType, Response extends AnyType>(
   api: Api<Request, Response>,
   answer: (request: Decoded<Request>, context: Context) => Encodable<Response> | Promise<Encodable<Response>>,
 ): Handler {
-  return directHandler(api, async (request, context) => context.reply(await answer(request, context)));
+  return directHandler(api, async (request, context) => {
+    try {
+      context.reply(await answer(request, context));
+    } catch (error) {
+      context.fail(error);
+    }
+  });
 }
 
 /** A versioned feature that ApiVersions announces, such as `transaction.version`. */

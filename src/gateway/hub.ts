@@ -1,0 +1,91 @@
+import type { Broker } from '../kafka/broker.js';
+import type { Handler } from '../kafka/handler.js';
+import { Budget } from './budget.js';
+import { BufferPool } from './buffer-pool.js';
+import type { Connection } from './connection.js';
+import { WINDOW_BYTES } from './limits.js';
+import type { Router } from './router.js';
+
+/** A flood of bad clients must not flood the log. */
+const COMPLAINTS_PER_PERIOD = 20;
+const COMPLAINT_PERIOD_MS = 10_000;
+
+/** What the connections of one gateway share. */
+export class Hub {
+  readonly pool = new BufferPool();
+  readonly window = Buffer.allocUnsafeSlow(WINDOW_BYTES);
+  readonly connections = new Set<Connection>();
+  readonly maxRequestBytes: number;
+  /** Apart, so that senders who stall halfway cannot hold up small writes, nor long polls any write. */
+  readonly budgets: { readonly smallWrites: Budget; readonly largeWrites: Budget; readonly largeOthers: Budget };
+  /** Called whenever the last connection has closed. */
+  onEmpty = (): void => {};
+  private readonly countByHost = new Map<string, number>();
+  private scheduled: Connection[] = [];
+  private complaints = 0;
+  private complaintsSince = -Infinity;
+
+  constructor(
+    readonly broker: Broker,
+    readonly router: Router,
+    incomingBytes: number,
+  ) {
+    const isRingFull = (): boolean => {
+      for (const shard of broker.shards.all) if (shard.backlogBytes > 0) return true;
+      return false;
+    };
+    this.maxRequestBytes = broker.settings['socket.request.max.bytes'];
+    this.budgets = {
+      smallWrites: new Budget(incomingBytes / 4, isRingFull),
+      largeWrites: new Budget(incomingBytes / 2, isRingFull),
+      largeOthers: new Budget(incomingBytes / 4),
+    };
+  }
+
+  /** Null for a small request that overlaps no other: a connection has only one. */
+  budgetFor(handler: Handler, frameBytes: number): Budget | null {
+    const { smallWrites, largeWrites, largeOthers } = this.budgets;
+    if (frameBytes <= WINDOW_BYTES) return handler.overlaps ? smallWrites : null;
+    return handler.overlaps ? largeWrites : largeOthers;
+  }
+
+  connectionsFrom(host: string): number {
+    return this.countByHost.get(host) ?? 0;
+  }
+
+  add(connection: Connection): void {
+    this.connections.add(connection);
+    this.countByHost.set(connection.host, this.connectionsFrom(connection.host) + 1);
+  }
+
+  forget(connection: Connection): void {
+    const left = this.connectionsFrom(connection.host) - 1;
+    if (left > 0) this.countByHost.set(connection.host, left);
+    else this.countByHost.delete(connection.host);
+    this.connections.delete(connection);
+    if (this.connections.size === 0) this.onEmpty();
+  }
+
+  /** Has the connection serviced at the end of this turn, so that all its replies share one write. */
+  schedule(connection: Connection): void {
+    if (connection.isScheduled) return;
+    connection.isScheduled = true;
+    if (this.scheduled.push(connection) === 1) setImmediate(this.serviceAll);
+  }
+
+  complain(client: string, fault: string): void {
+    const { clock, logger } = this.broker;
+    if (clock.monotonic() - this.complaintsSince > COMPLAINT_PERIOD_MS) {
+      this.complaintsSince = clock.monotonic();
+      this.complaints = 0;
+    }
+    const level = ++this.complaints <= COMPLAINTS_PER_PERIOD ? 'warn' : 'debug';
+    logger[level]({ client }, `Closing a connection because ${fault}`);
+  }
+
+  private readonly serviceAll = (): void => {
+    const { scheduled } = this;
+    this.scheduled = [];
+    for (const connection of scheduled) connection.service();
+  };
+}

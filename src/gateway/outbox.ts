@@ -1,0 +1,88 @@
+import type { Socket } from 'node:net';
+import type { Request } from './request.js';
+
+/** Up to this size, joining replies costs less than handing the socket a list. */
+const JOIN_BYTES = 16 << 10;
+
+/** One connection's requests from their start until their replies are written, in order and one write at a time. */
+export class Outbox {
+  /** The first request that has no answer yet. */
+  oldest: Request | null = null;
+  /** Of replies that are due: gathered, or being written. */
+  unsentBytes = 0;
+  writes = 0;
+  private newest: Request | null = null;
+  private pieces: Buffer[] = [];
+  private readonly releases: (() => void)[] = [];
+  private writingBytes = 0;
+  private writingReleases = 0;
+  /** No further reply goes out, because the socket has gone or an earlier answer was to close it. */
+  private muted = false;
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly onWritten: () => void,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.oldest === null && this.unsentBytes === 0;
+  }
+
+  enqueue(request: Request): void {
+    if (this.newest === null) this.oldest = request;
+    else this.newest.next = request;
+    this.newest = request;
+  }
+
+  /** Gathers the replies that no unanswered request precedes. */
+  collect(): void {
+    for (let due = this.oldest; due?.answered; due = this.oldest) {
+      this.oldest = due.next;
+      if (due === this.newest) this.newest = null;
+      if (due.closeReason !== null) this.muted = true;
+      if (this.muted) {
+        due.release?.();
+        continue;
+      }
+      for (const piece of due.pieces) this.pieces.push(piece);
+      if (due.release !== undefined) this.releases.push(due.release);
+      this.unsentBytes += due.replyBytes;
+    }
+  }
+
+  /** Hands everything gathered to the system in one call. */
+  flush(): void {
+    if (this.writingBytes > 0 || this.unsentBytes === 0) return;
+    const { socket, pieces } = this;
+    this.pieces = [];
+    this.writingBytes = this.unsentBytes;
+    this.writingReleases = this.releases.length;
+    if (pieces.length === 1) socket.write(pieces[0] as Buffer, this.written);
+    else if (this.writingBytes <= JOIN_BYTES) socket.write(Buffer.concat(pieces, this.writingBytes), this.written);
+    else {
+      const last = pieces.pop() as Buffer;
+      socket.cork();
+      for (const piece of pieces) socket.write(piece);
+      socket.write(last, this.written);
+      socket.uncork();
+    }
+  }
+
+  /** Call once the socket is destroyed, after which nothing reads the replies' memory. */
+  abandon(): void {
+    this.muted = true;
+    this.pieces = [];
+    this.unsentBytes = this.writingBytes = this.writingReleases = 0;
+    for (const release of this.releases.splice(0)) release();
+    for (let request = this.oldest; request !== null; request = request.next) request.abandon();
+  }
+
+  private readonly written = (): void => {
+    this.writes++;
+    this.unsentBytes -= this.writingBytes;
+    this.writingBytes = 0;
+    if (this.writingReleases > 0) for (const release of this.releases.splice(0, this.writingReleases)) release();
+    this.writingReleases = 0;
+    this.onWritten();
+  };
+}

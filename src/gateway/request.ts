@@ -1,0 +1,148 @@
+import assert, { AssertionError } from 'node:assert';
+import type { Logger } from 'pino';
+import type { Clock } from '../../ipc/clock.js';
+import type { ClusterView } from '../../ipc/cluster/view.js';
+import { Writer } from '../../ipc/codec/writer.js';
+import { beginResponse, finishFrame, type RequestHeader } from '../../ipc/kafka/header.js';
+import type { BrokerSettings } from '../../ipc/settings/broker.js';
+import type { Broker, Shards } from '../kafka/broker.js';
+import type { Context, Handler, Responder } from '../kafka/handler.js';
+import type { Access } from '../security/access.js';
+import type { Budget } from './budget.js';
+import type { Connection } from './connection.js';
+
+const NOTHING: readonly Buffer[] = [];
+
+let scratch = new Writer();
+
+/** Bytes that a connection has taken from a budget. */
+export interface Reservation {
+  readonly budget: Budget;
+  readonly bytes: number;
+}
+
+/** One request from its start until its reply is due: the handler's context, and a link in its connection's queue. */
+export class Request implements Context, Responder<unknown> {
+  readonly version: number;
+  readonly clientId: string;
+  next: Request | null = null;
+  answered = false;
+  pieces = NOTHING;
+  replyBytes = 0;
+  release: (() => void) | undefined = undefined;
+  /** Set if the answer is to close the connection. */
+  closeReason: string | null = null;
+  private readonly correlationId: number;
+  private abandonAction: (() => void) | null = null;
+  private failed = false;
+
+  constructor(
+    readonly broker: Broker,
+    private readonly connection: Connection,
+    readonly handler: Handler,
+    header: RequestHeader,
+    readonly requestBytes: number,
+    readonly reservation: Reservation | null,
+  ) {
+    this.version = header.version;
+    this.clientId = header.clientId;
+    this.correlationId = header.correlationId;
+  }
+
+  get nodeId(): number {
+    return this.broker.nodeId;
+  }
+
+  get view(): ClusterView {
+    return this.broker.view;
+  }
+
+  get settings(): BrokerSettings {
+    return this.broker.settings;
+  }
+
+  get shards(): Shards {
+    return this.broker.shards;
+  }
+
+  get clock(): Clock {
+    return this.broker.clock;
+  }
+
+  get logger(): Logger {
+    return this.broker.logger;
+  }
+
+  get clientHost(): string {
+    return this.connection.host;
+  }
+
+  get access(): Access {
+    return this.connection.access;
+  }
+
+  get abandoned(): boolean {
+    return !this.connection.isOpen;
+  }
+
+  onAbandon(action: () => void): void {
+    if (this.abandoned) queueMicrotask(action);
+    else this.abandonAction = action;
+  }
+
+  /** For the connection, when it closes. */
+  abandon(): void {
+    if (!this.answered) this.abandonAction?.();
+  }
+
+  reply(response: unknown, release?: () => void): void {
+    try {
+      if (!this.abandoned && !this.failed) this.encode(response);
+    } catch (error) {
+      this.fail(error);
+    }
+    if (this.replyBytes > 0) this.release = release;
+    else release?.();
+    this.finish();
+  }
+
+  skipReply(): void {
+    this.finish();
+  }
+
+  disconnect(reason: string): void {
+    this.closeReason = reason;
+    this.finish();
+  }
+
+  fail(error: unknown): void {
+    if (error instanceof AssertionError) throw error;
+    const { api } = this.handler;
+    this.logger.error({ err: error, api: api.name, version: this.version }, 'A request failed');
+    if (!this.answered) this.disconnect(`its ${api.name} request failed`);
+    this.failed = true;
+  }
+
+  private encode(response: unknown): void {
+    const { api } = this.handler;
+    const writer = scratch.reset();
+    beginResponse(writer, api, this.version, this.correlationId);
+    api.responseCodec(this.version).write(writer, response);
+    finishFrame(writer);
+    this.replyBytes = writer.length;
+    if (writer.length === writer.position && writer.length <= Buffer.poolSize) {
+      this.pieces = [writer.toBuffer()];
+    } else {
+      this.pieces = writer.pieces();
+      scratch = new Writer();
+    }
+  }
+
+  private finish(): void {
+    // What a failed handler had already set going may still come back.
+    if (this.failed) return;
+    assert(!this.answered, 'a request was answered twice');
+    this.answered = true;
+    this.connection.onAnswered(this);
+  }
+}

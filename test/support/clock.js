@@ -46,16 +46,16 @@ export class SimulatedClock {
   }
 
   after(delayMs, action) {
-    const heap = this.#heap;
-    const event = new Scheduled(this.#elapsedMs + Math.max(0, delayMs), this.#order++, action);
-    let at = heap.length;
-    for (; at > 0 && event.precedes(heap[(at - 1) >> 1]); at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
-    heap[at] = event;
-    return event;
+    return this.#insert(new Scheduled(this.#elapsedMs + Math.max(0, delayMs), this.#order++, action));
   }
 
   soon(action) {
     this.after(0, action);
+  }
+
+  /** Puts `actions`, in order, before everything that is due now. */
+  ahead(actions) {
+    for (const action of actions.toReversed()) this.#insert(new Scheduled(this.#elapsedMs, -++this.#order, action));
   }
 
   /** Runs all that is due within `durationMs`. */
@@ -101,6 +101,14 @@ export class SimulatedClock {
       };
       resolved.then(afterMicrotasks);
     });
+  }
+
+  #insert(event) {
+    const heap = this.#heap;
+    let at = heap.length;
+    for (; at > 0 && event.precedes(heap[(at - 1) >> 1]); at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
+    heap[at] = event;
+    return event;
   }
 
   #takeDue(deadlineMs) {

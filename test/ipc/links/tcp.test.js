@@ -1,0 +1,52 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import t from 'tap';
+import { systemClock } from '#ipc/clock.js';
+import { createSiblingRings, TcpNetwork } from '#ipc/links/tcp.js';
+import { meshNode, Note, rosterOf, WhoAreYou } from './nodes.js';
+
+const host = '127.0.0.1';
+
+function tcpNode(t, id, shardCount, port = 0) {
+  const rings = createSiblingRings(shardCount);
+  const node = meshNode(id, shardCount, { host, port }, (shard) => ({
+    clock: systemClock,
+    random: Math.random,
+    network: new TcpNetwork({ siblings: rings[shard] }),
+  }));
+  t.teardown(node.close);
+  return node;
+}
+
+async function until(condition) {
+  while (!condition()) await delay(5);
+}
+
+t.test('shards on free ports find each other, carry large messages, and notice a stop', async (t) => {
+  const nodes = [tcpNode(t, 0, 2), tcpNode(t, 1, 3)];
+  await Promise.all(nodes.map((node) => node.start()));
+  const addresses = nodes.map((node) => ({ host, port: node.shards[0].port }));
+  for (const [id, node] of nodes.entries()) node.setRoster(rosterOf(addresses, id));
+  await until(() => nodes.every((node) => node.hasLinks(5)));
+  const [, mesh] = nodes[0].shards;
+  t.equal(await mesh.linkToShard(1, 2).ask(WhoAreYou, ''), '1.2 to 0.1');
+  t.equal(await mesh.linkToShard(0, 0).ask(WhoAreYou, ''), '0.0 to 0.1');
+  t.equal(await mesh.visit(addresses[1], WhoAreYou, 'me'), '1 to me');
+
+  const sent = [3, 9_000_000, 70_000, 0, 2_000_000].map((length, index) => Buffer.alloc(length, `${index}abcdef`));
+  for (const note of sent) mesh.linkToShard(1, 1).tell(Note, note);
+  await until(() => nodes[1].notes.length === sent.length);
+  t.ok(nodes[1].notes.every((note, index) => note.equals(sent[index])));
+
+  nodes[1].close();
+  await until(() => nodes[0].hasLinks(2));
+  t.same(nodes[0].downs, new Array(6).fill('1 closed'));
+});
+
+t.test('a port in use is an error that names the cure', async (t) => {
+  const first = tcpNode(t, 0, 1);
+  await first.start();
+  await t.rejects(tcpNode(t, 1, 1, first.shards[0].port).start(), {
+    name: 'OperatorError',
+    message: /in use.*--rpc-port/,
+  });
+});

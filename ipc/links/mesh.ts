@@ -15,7 +15,7 @@ import { type Admission, Switchboard, type SwitchboardOptions } from './switchbo
 
 const VISIT_TIMEOUT_MS = 5000;
 
-/** Asked of siblings, whose ports cannot be worked out when they are free ones. */
+/** A node links to others only once all its shards have answered this, and so are ready. */
 const AskPort = call('links.port', struct({}), uint16);
 
 export interface MeshOptions extends SwitchboardOptions {
@@ -52,20 +52,33 @@ export class Mesh implements Peers {
     options.handlers.onCall(AskPort, () => this.port);
   }
 
-  /** Call it once every handler is registered. With port 0, it waits for the siblings to start too. */
-  async start(): Promise<void> {
-    const { network, address, shard, shardCount } = this.options;
+  /** Takes the port. Connections are turned away until `open`. */
+  async listen(): Promise<void> {
+    const { network, address, shard } = this.options;
     const own = { host: address.host, port: address.port === 0 ? 0 : address.port + shard };
-    this.port = await network.listen(own, (stream) => this.switchboard.accept(stream, this.admission()));
-    for (let sibling = 0; sibling < shardCount; sibling++) this.openLocal(sibling);
-    for (const { link } of this.local) for (const listener of this.upListeners) listener(link);
-    this.ports = await Promise.all(
-      this.local.map(({ link }) => (address.port === 0 ? link.ask(AskPort, {}) : address.port + link.shard)),
-    );
-    this.followRoster();
+    this.port = await network.listen(own, (stream) => {
+      if (this.local.length === 0) stream.close();
+      else this.switchboard.accept(stream, this.admission());
+    });
   }
 
-  /** Unanswered requests settle with null. No listener is told. */
+  open(): void {
+    const { shardCount } = this.options;
+    for (let sibling = 0; sibling < shardCount; sibling++) this.openLocal(sibling);
+    const ports: number[] = [];
+    let missing = shardCount;
+    for (const { link } of this.local) {
+      link.request(AskPort, {}, (port) => {
+        if (port === null) return;
+        ports[link.shard] = port;
+        if (--missing > 0) return;
+        this.ports = ports;
+        this.followRoster();
+      });
+      for (const listener of this.upListeners) listener(link);
+    }
+  }
+
   close(): void {
     this.closed = true;
     for (const remote of this.remotes.values()) remote.setAddress(null);

@@ -45,6 +45,11 @@ export interface Peers {
   /** What this shard answers to `visit`. A visitor has passed TLS and the cluster secret, but may be of any cluster. */
   readonly visitorHandlers: Handlers;
 
+  /** Call it once every handler is ready. The links within this node are up when it returns. */
+  open(): void;
+  /** Unanswered requests settle with null. No listener is told. */
+  close(): void;
+
   /** The link to the shard that holds `group` on `node`, if it is up. */
   linkTo(node: number, group: number): Link | null;
   linkToShard(node: number, shard: number): Link | null;

@@ -104,6 +104,7 @@ export class RunningShard extends WithEnvironment implements Shard {
       adopt: (log) => this.groups.adopt(log),
       onFailure: this.fail,
     });
+    this.peers.open();
     for (const action of this.startActions.splice(0)) action();
   }
 
@@ -115,6 +116,7 @@ export class RunningShard extends WithEnvironment implements Shard {
   async stop(): Promise<void> {
     this.isStopping = true;
     for (const action of this.stopActions.toReversed()) await action();
+    this.peers.close();
     await this.store.close();
   }
 }

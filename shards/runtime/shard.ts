@@ -36,6 +36,7 @@ export interface Environment {
   readonly gateway: Exchange;
   /** For what the gateway sends. */
   readonly handlers: Handlers;
+  /** Already listening. The runtime opens and closes it. */
   readonly peers: Peers;
   /** For what other shards send, of this node or another. */
   readonly peerHandlers: Handlers;

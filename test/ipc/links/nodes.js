@@ -31,7 +31,7 @@ export function meshNode(nodeId, shardCount, address, environmentOf) {
     mesh.onDrain(() => node.drains++);
     return mesh;
   });
-  node.start = () => Promise.all(node.shards.map((mesh) => mesh.start()));
+  node.start = () => Promise.all(node.shards.map((mesh) => mesh.listen().then(() => mesh.open())));
   node.setRoster = (roster) => node.shards.map((mesh) => mesh.setRoster(roster));
   node.close = () => node.shards.map((mesh) => mesh.close());
   node.hasLinks = (count) => node.shards.every((mesh) => [...mesh.links()].length === count);

@@ -36,6 +36,8 @@ export class Connection implements Outlet, StreamSink {
   backlogBytes = 0;
   /** The first tick after this moment closes the connection. */
   deadlineMs = Infinity;
+  /** Why it closed, if that is something for the operator to mend. */
+  fault: string | null = null;
   private sink: ConnectionSink | null = null;
   private established = false;
   /** Since the start during the handshake, and afterwards since the last bytes came. */
@@ -126,7 +128,8 @@ export class Connection implements Outlet, StreamSink {
     if (this.established) this.send(HEARTBEAT);
   }
 
-  closed(cause: string): void {
+  closed(cause: string, misconfigured = false): void {
+    if (misconfigured) this.fault = cause;
     this.close(cause);
   }
 

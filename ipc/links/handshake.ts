@@ -46,7 +46,6 @@ export class Handshake implements ConnectionSink {
   private otherNonce = EMPTY;
   private other: Identity | null = null;
   private expected: Decoded<typeof Step>['kind'];
-  private objection: string | null = null;
 
   constructor(
     private readonly connection: Connection,
@@ -71,7 +70,7 @@ export class Handshake implements ConnectionSink {
   }
 
   closed(): void {
-    this.party.failed(this.objection);
+    this.party.failed(this.connection.fault);
   }
 
   private onChallenge(protocol: string, nonce: Buffer): void {
@@ -132,7 +131,7 @@ export class Handshake implements ConnectionSink {
   }
 
   private abandon(objection: string): void {
-    this.objection = objection;
+    this.connection.fault = objection;
     this.connection.close(objection);
   }
 

@@ -9,8 +9,8 @@ export interface Address {
 export interface StreamSink {
   /** `bytes` need stay unchanged only during this call. */
   receive(bytes: Buffer): void;
-  /** The stream broke, never opened, or was closed by the other side. */
-  closed(cause: string): void;
+  /** The stream broke, never opened, or was closed by the other side. `misconfigured` if a retry cannot help. */
+  closed(cause: string, misconfigured?: boolean): void;
 }
 
 /** A reliable, ordered stream of bytes. It calls nothing back from within its own methods. */

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { DecodeError } from '../../ipc/codec/reader.js';
 import { readRequestHeader, skipRequestTags } from '../../ipc/kafka/header.js';
+import { type Receiver, readInPlace } from '../../ipc/socket.js';
 import type { Handler } from '../kafka/handler.js';
 import type { Access } from '../security/access.js';
 import type { Claim } from './budget.js';
@@ -10,7 +11,6 @@ import { MAX_UNSENT_BYTES, MIN_CHARGE_BYTES, WINDOW_BYTES } from './limits.js';
 import { Outbox } from './outbox.js';
 import { Request, type Reservation } from './request.js';
 import { RequestReader } from './request-reader.js';
-import { type Receiver, readInPlace } from './socket.js';
 
 const SIZE_BYTES = 4;
 /** The size, the API key and the version. */

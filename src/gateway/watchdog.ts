@@ -1,9 +1,10 @@
 /** Closes connections that hold something and make no progress. */
+
+import { queuedBytes } from '../../ipc/socket.js';
 import type { Claim } from './budget.js';
 import type { Connection } from './connection.js';
 import type { Hub } from './hub.js';
 import { ARRIVAL_MS, CONTENDED_READ_STALL_MS, CONTENDED_SEND_STALL_MS, STALL_MS, SWEEP_MS } from './limits.js';
-import { queuedBytes } from './socket.js';
 
 /** How long the answers to a client that has shut its side are still worked on. */
 const LINGER_MS = 1000;

@@ -1,4 +1,4 @@
-/** The two things that the gateway needs of a socket and that Node offers only through the socket's handle. */
+/** The two things that the gateway and the links need of a socket and that Node offers only through the socket's handle. */
 import { Socket, type SocketConstructorOpts } from 'node:net';
 
 interface WithHandle {

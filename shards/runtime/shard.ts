@@ -6,7 +6,9 @@ import type { Clock } from '../../ipc/clock.js';
 import type { Change, NodeProfile } from '../../ipc/cluster/changes.js';
 import type { ClusterView } from '../../ipc/cluster/view.js';
 import type { AnyType, Decoded, Encodable } from '../../ipc/codec/schema.js';
+import type { Address } from '../../ipc/links/network.js';
 import type { Peers } from '../../ipc/links/peers.js';
+import type { Pool } from '../../ipc/pool.js';
 import type { BrokerSettings } from '../../ipc/settings/broker.js';
 import type { Disk } from '../../storage/disk/disk.js';
 import type { Sizes } from '../../storage/sizes.js';
@@ -24,6 +26,8 @@ export interface Environment {
   readonly profile: NodeProfile;
   /** Higher at every start of the node. */
   readonly generation: number;
+  /** The founders, this node among them, or any members of a cluster to join. Empty for a node on its own. */
+  readonly seeds: readonly Address[];
   readonly settings: BrokerSettings;
   readonly clock: Clock;
   /** From 0 up to 1. */
@@ -31,6 +35,7 @@ export interface Environment {
   readonly logger: Logger;
   readonly disk: Disk;
   readonly sizes: Sizes;
+  readonly pool: Pool;
   /** Empty at first. The runtime keeps it current. */
   readonly view: ClusterView;
   readonly gateway: Exchange;

@@ -4,6 +4,7 @@ import type { Clock } from '../../ipc/clock.js';
 import type { ClusterView } from '../../ipc/cluster/view.js';
 import { Writer } from '../../ipc/codec/writer.js';
 import { beginResponse, finishFrame, type RequestHeader } from '../../ipc/kafka/header.js';
+import type { Pool } from '../../ipc/pool.js';
 import type { BrokerSettings } from '../../ipc/settings/broker.js';
 import type { Broker, Shards } from '../kafka/broker.js';
 import type { Context, Handler, Responder } from '../kafka/handler.js';
@@ -63,6 +64,10 @@ export class Request implements Context, Responder<unknown> {
 
   get shards(): Shards {
     return this.broker.shards;
+  }
+
+  get pool(): Pool {
+    return this.broker.pool;
   }
 
   get clock(): Clock {

@@ -3,6 +3,7 @@ import type { Exchange } from '../../ipc/calls/exchange.js';
 import type { Handlers } from '../../ipc/calls/handlers.js';
 import type { Clock } from '../../ipc/clock.js';
 import type { ClusterView } from '../../ipc/cluster/view.js';
+import type { Pool } from '../../ipc/pool.js';
 import type { BrokerSettings } from '../../ipc/settings/broker.js';
 
 /** This node's shards, as the gateway reaches them. */
@@ -23,6 +24,7 @@ export interface Broker {
   readonly view: ClusterView;
   readonly settings: BrokerSettings;
   readonly shards: Shards;
+  readonly pool: Pool;
   readonly clock: Clock;
   readonly logger: Logger;
 }

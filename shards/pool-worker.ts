@@ -1,0 +1,11 @@
+/** The entry point of the pool's threads. */
+import assert from 'node:assert';
+import type { Task } from '../ipc/pool.js';
+
+const TASKS: readonly Task<never, unknown>[] = [];
+
+export default function runTask({ name, input }: { name: string; input: never }): unknown {
+  const task = TASKS.find((candidate) => candidate.name === name);
+  assert(task !== undefined, `the pool has no task named "${name}"`);
+  return task.run(input);
+}

@@ -1,0 +1,102 @@
+/** The entry point of a shard's thread: builds the real environment and runs the shard in it. */
+import assert from 'node:assert';
+import { type MessagePort, workerData } from 'node:worker_threads';
+import { expose, wrap } from 'comlink';
+import { pino } from 'pino';
+import { Handlers } from '../ipc/calls/handlers.js';
+import { systemClock } from '../ipc/clock.js';
+import { ClusterView } from '../ipc/cluster/view.js';
+import { Mesh } from '../ipc/links/mesh.js';
+import { TcpNetwork } from '../ipc/links/tcp.js';
+import type { Pool, Task } from '../ipc/pool.js';
+import { RingExchange } from '../ipc/ring/exchange.js';
+import { FileDisk } from '../storage/disk/file-disk.js';
+import { sizesFor } from '../storage/sizes.js';
+import type { HostControl, ShardControl, ShardOptions } from './control.js';
+import type { RunningShard } from './runtime/running-shard.js';
+import type { Environment } from './runtime/shard.js';
+import { startShard } from './runtime/start.js';
+
+const DEFAULT_FILE_THREADS = 4;
+/** For the whole node. Clients' sockets need descriptors too. */
+const OPEN_FILES = 2048;
+const FEWEST_OPEN_FILES = 64;
+
+const { controlPort, hostPort } = workerData as Record<'controlPort' | 'hostPort', MessagePort>;
+const host = wrap<HostControl>(hostPort);
+
+const pool: Pool = {
+  run: <Input, Output>({ name }: Task<Input, Output>, input: Input) => host.runTask(name, input) as Promise<Output>,
+};
+
+/** An uncaught error ends this thread, and the main thread then ends the process. */
+function fail(error: Error): void {
+  process.nextTick(() => {
+    throw error;
+  });
+}
+
+async function createEnvironment(options: ShardOptions): Promise<Environment> {
+  const { profile, index, settings, logLevel } = options;
+  const { id: nodeId, shardCount: count } = profile;
+  const logger = pino(
+    { level: logLevel, base: { node: nodeId, shard: index } },
+    { write: (line: string) => void host.writeLog(line) },
+  );
+  const common = { nodeId, clock: systemClock, random: Math.random, logger };
+  const [handlers, peerHandlers] = [new Handlers(), new Handlers()];
+  const peers = new Mesh({
+    ...common,
+    shard: index,
+    shardCount: count,
+    address: options.rpc,
+    network: new TcpNetwork({ siblings: options.siblings }),
+    handlers: peerHandlers,
+  });
+  await peers.listen();
+
+  const fileThreads = Number(process.env.UV_THREADPOOL_SIZE) || DEFAULT_FILE_THREADS;
+  return {
+    ...common,
+    index,
+    count,
+    // A free port is known only to the shard that took it, and only shard 0 speaks for the node.
+    profile: index === 0 ? { ...profile, rpcPort: peers.port } : profile,
+    generation: options.generation,
+    seeds: options.seeds,
+    settings,
+    disk: new FileDisk({
+      directory: options.dataDirectory,
+      ioCounter: options.ioCounter,
+      backgroundLimit: Math.max(1, fileThreads - count),
+      maxOpenFiles: Math.max(FEWEST_OPEN_FILES, Math.floor(OPEN_FILES / count)),
+    }),
+    sizes: sizesFor(options.memoryBytes),
+    view: new ClusterView(profile.id, settings),
+    gateway: new RingExchange(options.gatewayRings, handlers),
+    handlers,
+    peers,
+    peerHandlers,
+    pool,
+    fail,
+  };
+}
+
+let running: RunningShard | undefined;
+
+function shard(): RunningShard {
+  assert(running !== undefined, 'the shard has not started');
+  return running;
+}
+
+const control: ShardControl = {
+  async start(options) {
+    running = await startShard(await createEnvironment(options));
+    return { arena: running.store.arena.buffer, rpcPort: running.peers.port };
+  },
+  retireOlderGenerations: () => shard().store.retireOlderGenerations(),
+  retire: () => shard().retire(),
+  stop: () => shard().stop(),
+};
+
+expose(control, controlPort);

@@ -1,0 +1,21 @@
+import { Command } from 'commander';
+import { exitWith } from './exit.js';
+import { startCommand } from './start.js';
+
+/** Runs the command that `process.argv` names. */
+export function main(version: string): void {
+  const program = new Command('millrace')
+    .description('A Kafka-compatible streaming broker that flushes every write')
+    .version(version)
+    .configureOutput({
+      outputError: (text, write) =>
+        write(
+          `${text
+            .trim()
+            .replace(/^error/, 'millrace')
+            .replace(/\p{Cc}+/gu, ' ')}\n`,
+        ),
+    });
+  program.addCommand(startCommand().copyInheritedSettings(program));
+  program.parseAsync().catch(exitWith);
+}

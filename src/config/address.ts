@@ -1,0 +1,37 @@
+import { BlockList, isIP, isIPv6 } from 'node:net';
+import type { Address } from '../../ipc/links/network.js';
+
+const MAX_PORT = 65_535;
+
+export function parsePort(text: string): number | undefined {
+  return /^\d{1,5}$/.test(text) && Number(text) <= MAX_PORT ? Number(text) : undefined;
+}
+
+/** `HOST`, `HOST:PORT` or `[IPV6]:PORT`. */
+export function parseAddress(text: string, defaultPort: number): Address | undefined {
+  if (isIPv6(text)) return { host: text, port: defaultPort };
+  const [, bracketed, plain, portText] = /^(?:\[(.+)\]|([\w.-]+))(?::(\d+))?$/.exec(text) ?? [];
+  const host = bracketed !== undefined && isIPv6(bracketed) ? bracketed : plain;
+  const port = portText === undefined ? defaultPort : parsePort(portText);
+  return host === undefined || port === undefined ? undefined : { host, port };
+}
+
+export function formatAddress({ host, port }: Address): string {
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+function isInSubnets(host: string, ipv4: [string, number], ipv6: string): boolean {
+  const subnets = new BlockList();
+  subnets.addSubnet(...ipv4);
+  subnets.addAddress(ipv6, 'ipv6');
+  return isIP(host) !== 0 && subnets.check(host, isIPv6(host) ? 'ipv6' : 'ipv4');
+}
+
+export function isLoopback(host: string): boolean {
+  return host.toLowerCase() === 'localhost' || isInSubnets(host, ['127.0.0.0', 8], '::1');
+}
+
+/** Whether listening on `host` means listening on every interface. */
+export function isWildcard(host: string): boolean {
+  return isInSubnets(host, ['0.0.0.0', 32], '::');
+}

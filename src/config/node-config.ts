@@ -1,0 +1,73 @@
+/** Turns what the operator gave, on the command line or to `startBroker`, into one checked description of a node. */
+import { availableParallelism, hostname } from 'node:os';
+import { resolve } from 'node:path';
+import { OperatorError } from '../../ipc/errors.js';
+import type { Address } from '../../ipc/links/network.js';
+import { type BrokerSettings, parseBrokerSettings } from '../../ipc/settings/broker.js';
+import { SettingError } from '../../ipc/settings/setting.js';
+import { isWildcard } from './address.js';
+import { DEFAULTS, type Flags } from './flags.js';
+
+const MAX_PORT = 65_535;
+
+/** Plain data. A port of 0 is a free one. */
+export interface NodeConfig {
+  readonly dataDirectory: string;
+  readonly host: string;
+  readonly port: number;
+  readonly adminPort: number;
+  readonly rpcPort: number;
+  /** With port 0, the port that is bound. */
+  readonly advertise: Address;
+  /** Where other nodes reach this one. */
+  readonly rpcHost: string;
+  /** Undefined leaves it to the data directory. */
+  readonly nodeId: number | undefined;
+  readonly seeds: readonly Address[];
+  readonly rack: string | null;
+  readonly shards: number;
+  readonly memoryBytes: number | undefined;
+  readonly logLevel: string;
+  readonly settings: BrokerSettings;
+}
+
+function resolveSettings(flags: Flags): BrokerSettings {
+  try {
+    return parseBrokerSettings(Object.fromEntries(flags.set ?? []));
+  } catch (error) {
+    throw error instanceof SettingError ? new OperatorError(`${error.message}.`) : error;
+  }
+}
+
+export function resolveConfig(flags: Flags): NodeConfig {
+  const { host = DEFAULTS.host, port = DEFAULTS.port, seeds = [] } = flags;
+  const shards = flags.shards ?? Math.max(1, availableParallelism() - 1);
+  const advertise = flags.advertise ?? { host: isWildcard(host) ? hostname() : host, port: 0 };
+  // Whoever asks for one free port runs several brokers side by side, and wants no other port to clash either.
+  const adminPort = flags.adminPort ?? (port === 0 ? 0 : DEFAULTS.adminPort);
+  const rpcPort = flags.rpcPort ?? (port === 0 && seeds.length === 0 ? 0 : DEFAULTS.rpcPort);
+  if (rpcPort + shards - 1 > MAX_PORT) {
+    throw new OperatorError(`--rpc-port ${rpcPort} leaves no room for a port for each of ${shards} shards. Lower it.`);
+  }
+  if (isWildcard(advertise.host)) {
+    throw new OperatorError(
+      `Clients cannot connect to ${advertise.host}. Give --advertise a name or address of this machine.`,
+    );
+  }
+  return {
+    dataDirectory: resolve(flags.dataDir ?? DEFAULTS.dataDir),
+    host,
+    port,
+    adminPort,
+    rpcPort,
+    advertise,
+    rpcHost: flags.rpcHost ?? (isWildcard(host) ? advertise.host : host),
+    nodeId: flags.nodeId,
+    seeds,
+    rack: flags.rack ?? null,
+    shards,
+    memoryBytes: flags.memory,
+    logLevel: flags.logLevel ?? DEFAULTS.logLevel,
+    settings: resolveSettings(flags),
+  };
+}

@@ -1,0 +1,150 @@
+/** One broker, from its first thread to its last file handle. The command line and the embedding API both run this. */
+import { type Logger, pino } from 'pino';
+import { systemClock } from '../../ipc/clock.js';
+import { type NodeProfile, ViewChanged } from '../../ipc/cluster/changes.js';
+import { ClusterView } from '../../ipc/cluster/view.js';
+import { FORMAT_VERSION } from '../../ipc/codec/compile.js';
+import { OperatorError } from '../../ipc/errors.js';
+import { ShardThreads, type ThreadEvents } from '../../shards/entry.js';
+import { startAdminServer } from '../admin/server.js';
+import { formatAddress } from '../config/address.js';
+import type { NodeConfig } from '../config/node-config.js';
+import { Gateway } from '../gateway/gateway.js';
+import { Hub } from '../gateway/hub.js';
+import { Router } from '../gateway/router.js';
+import type { Broker } from '../kafka/broker.js';
+import { features, handlers } from '../kafka/index.js';
+import { ANONYMOUS, unrestricted } from '../security/access.js';
+import { lockDirectory } from './lock.js';
+import { type MemoryPlan, planMemory } from './memory.js';
+import { createDataDirectory, type NodeFile, recordStart } from './node-file.js';
+import { whenReady } from './readiness.js';
+
+/** Where a node listens, with free ports resolved. */
+export interface Endpoints {
+  readonly nodeId: number;
+  /** HOST:PORT, for clients. */
+  readonly bootstrap: string;
+  readonly port: number;
+  readonly adminPort: number;
+  readonly rpcPort: number;
+}
+
+export class Node {
+  /** Its `node` field is added once the data directory has said which node this is. */
+  logger: Logger;
+  private readonly memory: MemoryPlan;
+  private readonly threads: ShardThreads;
+  /** What `stop` undoes, last first. */
+  private readonly cleanUps: (() => unknown)[] = [];
+  private gateway: Gateway | undefined;
+  private state: 'starting' | 'recovered' | 'ready' | 'stopping' = 'starting';
+  private stopped: Promise<void> | undefined;
+
+  constructor(
+    private readonly config: NodeConfig,
+    events: ThreadEvents,
+  ) {
+    this.logger = pino({ level: config.logLevel, base: null }, { write: events.writeLog });
+    this.memory = planMemory(config.memoryBytes, config.shards);
+    this.threads = new ShardThreads(config.shards, events);
+  }
+
+  /** Resolves once clients are served, which a node that founds or joins a cluster may wait long for. */
+  async start(): Promise<Endpoints> {
+    const { config, threads, memory } = this;
+    const { settings } = config;
+    const gateway = await Gateway.listen(config.host, config.port);
+    this.gateway = gateway;
+    const file = await this.openDirectory();
+    const { nodeId } = file;
+    this.logger = this.logger.child({ node: nodeId });
+
+    const view = new ClusterView(nodeId, settings);
+    threads.handlers.onNotice(ViewChanged, (changes) => view.apply(changes));
+    const { pool } = threads;
+    const broker: Broker = { nodeId, view, settings, shards: threads, pool, clock: systemClock, logger: this.logger };
+    const profile = this.describe(file, gateway.port);
+    const adminPort = await this.startAdmin(profile);
+
+    await threads.start({
+      profile,
+      settings,
+      generation: file.generation,
+      dataDirectory: config.dataDirectory,
+      rpc: { host: config.host, port: config.rpcPort },
+      seeds: config.seeds,
+      memoryBytes: memory.shardBytes,
+      logLevel: config.logLevel,
+    });
+    this.advanceTo('recovered');
+    await whenReady(view, profile);
+    this.advanceTo('ready');
+    gateway.serve(new Hub(broker, new Router(handlers, features), memory.incomingBytes), memory.unreadBytes);
+    return { nodeId, bootstrap: formatAddress(profile), port: gateway.port, adminPort, rpcPort: threads.rpcPort };
+  }
+
+  /** May be called at any time after `start`, and must be called if that fails. */
+  stop(): Promise<void> {
+    this.stopped ??= this.stopOnce();
+    return this.stopped;
+  }
+
+  private async stopOnce(): Promise<void> {
+    const hasRecovered = this.state !== 'starting';
+    this.state = 'stopping';
+    if (hasRecovered) await this.threads.retire();
+    await this.gateway?.close();
+    if (hasRecovered) await this.threads.stop();
+    await this.threads.close();
+    for (const cleanUp of this.cleanUps.toReversed()) await cleanUp();
+  }
+
+  private advanceTo(state: 'recovered' | 'ready'): void {
+    if (this.state === 'stopping') throw new OperatorError('The node was stopped before it was ready.');
+    this.state = state;
+  }
+
+  private async openDirectory(): Promise<NodeFile> {
+    const { dataDirectory, nodeId } = this.config;
+    try {
+      createDataDirectory(dataDirectory);
+      this.cleanUps.push((await lockDirectory(dataDirectory)).release);
+      return recordStart(dataDirectory, nodeId);
+    } catch (error) {
+      const { syscall, message } = error as NodeJS.ErrnoException;
+      if (syscall === undefined) throw error;
+      throw new OperatorError(
+        `Cannot use the data directory: ${message}. Fix that, or choose another with --data-dir.`,
+      );
+    }
+  }
+
+  private describe({ nodeId, directoryId }: NodeFile, boundPort: number): NodeProfile {
+    const { advertise, rpcHost, rpcPort, shards, rack } = this.config;
+    return {
+      id: nodeId,
+      directoryId,
+      host: advertise.host,
+      port: advertise.port || boundPort,
+      rpcHost,
+      rpcPort,
+      shardCount: shards,
+      rack,
+      formatVersion: FORMAT_VERSION,
+    };
+  }
+
+  private async startAdmin(profile: NodeProfile): Promise<number> {
+    const admin = await startAdminServer({
+      host: this.config.host,
+      port: this.config.adminPort,
+      hostNames: [profile.host, profile.rpcHost],
+      logger: this.logger,
+      services: { isReady: () => this.state === 'ready' },
+      authenticate: () => unrestricted(ANONYMOUS),
+    });
+    this.cleanUps.push(admin.close);
+    return admin.port;
+  }
+}

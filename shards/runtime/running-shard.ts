@@ -6,6 +6,7 @@ import { DecodeError } from '../../ipc/codec/reader.js';
 import type { AnyType, Decoded, Encodable } from '../../ipc/codec/schema.js';
 import type { Link } from '../../ipc/links/peers.js';
 import { Store } from '../../storage/store.js';
+import type { RemoteTier } from '../archive/remote-tier.js';
 import type { Replica } from '../replica/replica.js';
 import { RaftGroups } from './raft-groups.js';
 import type { Environment, Shard } from './shard.js';
@@ -24,6 +25,7 @@ const WithEnvironment = class {
 /** A shard through its life: areas are installed on it, then it starts, then it stops. */
 export class RunningShard extends WithEnvironment implements Shard {
   readonly groups: RaftGroups;
+  readonly tiers = new Map<number, RemoteTier>();
   isStopping = false;
   private opened: Store | null = null;
   private readonly startActions: (() => void)[] = [];
@@ -45,6 +47,10 @@ export class RunningShard extends WithEnvironment implements Shard {
 
   replica(group: number): Replica | undefined {
     return this.groups.replicas.get(group);
+  }
+
+  remoteTier(group: number): RemoteTier | null {
+    return this.tiers.get(group) ?? null;
   }
 
   askLeader<Q extends AnyType, R extends AnyType>(

@@ -13,6 +13,7 @@ import type { BrokerSettings } from '../../ipc/settings/broker.js';
 import type { Disk } from '../../storage/disk/disk.js';
 import type { Sizes } from '../../storage/sizes.js';
 import type { Store } from '../../storage/store.js';
+import type { RemoteTier } from '../archive/remote-tier.js';
 import type { Replica } from '../replica/replica.js';
 import type { RaftGroups } from './raft-groups.js';
 
@@ -56,7 +57,11 @@ export interface Shard extends Environment {
   readonly groups: RaftGroups;
   /** True once the shard has begun to stop. Timers and loops should end when they see it. */
   readonly isStopping: boolean;
+  /** By group, for the replicas of tiered partitions. The archive keeps it. */
+  readonly tiers: Map<number, RemoteTier>;
   replica(group: number): Replica | undefined;
+  /** Null unless the partition is tiered or still has data in the bucket. */
+  remoteTier(group: number): RemoteTier | null;
   /**
    * Sends a call to the shard that is thought to lead `group`, which may be this one, to be handled by its
    * `peerHandlers`. Null if no leader is known, the link closes or time runs out; the outcome is then unknown.

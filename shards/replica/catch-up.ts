@@ -1,4 +1,5 @@
 /** Brings lagging followers up to date from segments, at a rate that leaves room for live traffic. */
+import pLimit from 'p-limit';
 import { sleep } from '../../ipc/clock.js';
 import { EMPTY } from '../../ipc/codec/bytes.js';
 import { DamageError, type Transfer } from '../../storage/log/types.js';
@@ -16,30 +17,11 @@ const MAX_READS = 8;
 const MAX_SNAPSHOTS = 4;
 const PART_TIMEOUT_MS = 60_000;
 
-/** Lets a limited number of tasks run at once, the rest in turn. */
-class Slots {
-  private readonly queue: (() => void)[] = [];
-
-  constructor(private free: number) {}
-
-  async run<Result>(task: () => Promise<Result>): Promise<Result> {
-    if (this.free > 0) this.free--;
-    else await new Promise<void>((resolve) => this.queue.push(resolve));
-    try {
-      return await task();
-    } finally {
-      const next = this.queue.shift();
-      if (next === undefined) this.free++;
-      else next();
-    }
-  }
-}
-
 export class CatchUp {
   private allowanceBytes = BURST_BYTES;
   private refilledAtMs = 0;
-  private readonly reads = new Slots(MAX_READS);
-  private readonly snapshots = new Slots(MAX_SNAPSHOTS);
+  private readonly reads = pLimit(MAX_READS);
+  private readonly snapshots = pLimit(MAX_SNAPSHOTS);
 
   constructor(private readonly shard: Shard) {}
 
@@ -49,7 +31,7 @@ export class CatchUp {
   }
 
   readEntries(replica: Replica, follower: Progress): Promise<void> {
-    return this.reads.run(async () => {
+    return this.reads(async () => {
       await this.pace();
       if (!isFollowed(replica, follower)) return;
       const from = follower.next;
@@ -60,7 +42,7 @@ export class CatchUp {
   }
 
   async sendSnapshot(replica: Replica, follower: Progress): Promise<void> {
-    const installed = await this.snapshots.run(async () => {
+    const installed = await this.snapshots(async () => {
       if (!isFollowed(replica, follower) || !follower.reachable || replica.raft.damaged) return null;
       const transfer = replica.log.openTransfer();
       try {

@@ -1,6 +1,7 @@
 /** The rare calls between the main thread and a shard's worker, which comlink carries. */
 import type { NodeProfile } from '../ipc/cluster/changes.js';
 import type { Address } from '../ipc/links/network.js';
+import type { TlsMaterial } from '../ipc/links/peer-tls.js';
 import type { SiblingRings } from '../ipc/links/tcp.js';
 import type { RingEnds } from '../ipc/ring/exchange.js';
 import type { BrokerSettings } from '../ipc/settings/broker.js';
@@ -13,6 +14,8 @@ export interface NodeOptions {
   /** Where shard 0 listens for other nodes. */
   readonly rpc: Address;
   readonly seeds: readonly Address[];
+  readonly tls: TlsMaterial | null;
+  readonly clusterSecret: string | null;
   readonly settings: BrokerSettings;
   /** For each shard. */
   readonly memoryBytes: number;
@@ -35,6 +38,7 @@ export interface StartedShard {
 export interface ShardControl {
   start(options: ShardOptions): Promise<StartedShard>;
   retireOlderGenerations(): Promise<void>;
+  renewTls(material: TlsMaterial): void;
   retire(): Promise<void>;
   stop(): Promise<void>;
 }

@@ -6,6 +6,7 @@ import { expose, type Remote, wrap } from 'comlink';
 import type { Piscina } from 'piscina';
 import type { Exchange } from '../ipc/calls/exchange.js';
 import { Handlers } from '../ipc/calls/handlers.js';
+import type { TlsMaterial } from '../ipc/links/peer-tls.js';
 import { createSiblingRings } from '../ipc/links/tcp.js';
 import { shardOf } from '../ipc/placement.js';
 import type { Pool, Task } from '../ipc/pool.js';
@@ -81,6 +82,10 @@ export class ShardThreads {
     this.arenas = started.map(({ arena }) => Buffer.from(arena));
     this.rpcPort = started[0]?.rpcPort ?? 0;
     await this.threads[0]?.control.retireOlderGenerations();
+  }
+
+  async renewTls(material: TlsMaterial): Promise<void> {
+    await Promise.all(this.threads.map(({ control }) => control.renewTls(material)));
   }
 
   /** Hands leadership to other nodes, while requests are still served. */

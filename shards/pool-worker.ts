@@ -1,8 +1,9 @@
 /** The entry point of the pool's threads. */
 import assert from 'node:assert';
+import { SaltPassword } from '../ipc/password.js';
 import type { Task } from '../ipc/pool.js';
 
-const TASKS: readonly Task<never, unknown>[] = [];
+const TASKS: readonly Task<never, unknown>[] = [SaltPassword];
 
 export default function runTask({ name, input }: { name: string; input: never }): unknown {
   const task = TASKS.find((candidate) => candidate.name === name);

@@ -7,6 +7,7 @@ import { Handlers } from '../ipc/calls/handlers.js';
 import { systemClock } from '../ipc/clock.js';
 import { ClusterView } from '../ipc/cluster/view.js';
 import { Mesh } from '../ipc/links/mesh.js';
+import type { PeerTls } from '../ipc/links/peer-tls.js';
 import { TcpNetwork } from '../ipc/links/tcp.js';
 import type { Pool, Task } from '../ipc/pool.js';
 import { RingExchange } from '../ipc/ring/exchange.js';
@@ -24,6 +25,9 @@ const FEWEST_OPEN_FILES = 64;
 
 const { controlPort, hostPort } = workerData as Record<'controlPort' | 'hostPort', MessagePort>;
 const host = wrap<HostControl>(hostPort);
+
+let running: RunningShard | undefined;
+let tls: PeerTls | undefined;
 
 const pool: Pool = {
   run: <Input, Output>({ name }: Task<Input, Output>, input: Input) => host.runTask(name, input) as Promise<Output>,
@@ -45,12 +49,14 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
   );
   const common = { nodeId, clock: systemClock, random: Math.random, logger };
   const [handlers, peerHandlers] = [new Handlers(), new Handlers()];
+  if (options.tls !== null) tls = new (await import('../ipc/links/peer-tls.js')).PeerTls(options.tls);
   const peers = new Mesh({
     ...common,
     shard: index,
     shardCount: count,
     address: options.rpc,
-    network: new TcpNetwork({ siblings: options.siblings }),
+    network: new TcpNetwork({ siblings: options.siblings, tls }),
+    secret: options.clusterSecret,
     handlers: peerHandlers,
   });
   await peers.listen();
@@ -82,8 +88,6 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
   };
 }
 
-let running: RunningShard | undefined;
-
 function shard(): RunningShard {
   assert(running !== undefined, 'the shard has not started');
   return running;
@@ -95,6 +99,7 @@ const control: ShardControl = {
     return { arena: running.store.arena.buffer, rpcPort: running.peers.port };
   },
   retireOlderGenerations: () => shard().store.retireOlderGenerations(),
+  renewTls: (material) => tls?.reload(material),
   retire: () => shard().retire(),
   stop: () => shard().stop(),
 };

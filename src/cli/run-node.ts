@@ -1,12 +1,13 @@
 /** Runs a node as this process, until a signal or a failure ends it. */
 import type { Flags } from '../config/flags.js';
 import { resolveConfig } from '../config/node-config.js';
+import { PASSWORD_VARIABLE } from '../config/security-config.js';
 import { Node } from '../node/node.js';
 import { exitWith } from './exit.js';
 import { openLogOutput } from './log-output.js';
 
 export async function runNode(flags: Flags): Promise<void> {
-  const config = resolveConfig(flags);
+  const config = resolveConfig(flags, process.env[PASSWORD_VARIABLE]);
   const node = new Node(config, { writeLog: await openLogOutput(), onFailure: exitWith });
 
   let isStopping = false;

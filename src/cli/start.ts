@@ -9,7 +9,8 @@ Examples:
 
 function toOption(name: string, flag: Flag): Option {
   const fallback = flag.fallback === undefined ? '' : ` Default: ${flag.fallback}.`;
-  return new Option(`${optionOf(name)} <${flag.placeholder}>`, flag.description + fallback)
+  const value = flag.placeholder === null ? '[true|false]' : `<${flag.placeholder}>`;
+  return new Option(`${optionOf(name)} ${value}`, flag.description + fallback)
     .env(variableOf(name))
     .argParser((text, earlier: unknown) => {
       const value = flag.parse(text.trim());

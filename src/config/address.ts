@@ -1,4 +1,4 @@
-import { BlockList, isIP, isIPv6 } from 'node:net';
+import { BlockList, isIP, isIPv6, type Socket } from 'node:net';
 import type { Address } from '../../ipc/links/network.js';
 
 const MAX_PORT = 65_535;
@@ -18,6 +18,11 @@ export function parseAddress(text: string, defaultPort: number): Address | undef
 
 export function formatAddress({ host, port }: Address): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+/** The other end's address, an IPv4 one in its plain form even on an IPv6 port. Undefined if it has gone. */
+export function hostOf(socket: Socket): string | undefined {
+  return socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');
 }
 
 function isInSubnets(host: string, ipv4: [string, number], ipv6: string): boolean {

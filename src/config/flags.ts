@@ -16,7 +16,7 @@ const MAX_SHARDS = 256;
 const MAX_NODE_ID = 2 ** 31 - 1;
 
 interface Value<T> {
-  /** Its name in the help. Null for a switch, which takes no value except from its variable. */
+  /** Its name in the help. Null for a switch, whose value may be left out. */
   readonly placeholder: string | null;
   /** What `parse` accepts, as a phrase. */
   readonly expects: string;
@@ -78,6 +78,12 @@ const host: Value<string> = {
   },
 };
 
+const toggle: Value<boolean> = {
+  placeholder: null,
+  expects: 'true or false',
+  parse: (text) => (/^(true|yes|on|1)$/i.test(text) ? true : /^(false|no|off|0|)$/i.test(text) ? false : undefined),
+};
+
 const port: Value<number> = { placeholder: 'port', expects: 'a port from 0 to 65535', parse: parsePort };
 const size: Value<number> = { placeholder: 'size', expects: 'a size such as 512MiB or 4GiB', parse: parseSize };
 
@@ -111,6 +117,7 @@ export const FLAGS = {
     'The least severe level that is logged.',
     DEFAULTS.logLevel,
   ),
+  config: flag(words('file'), 'A .properties file of broker settings and flags. Flags and variables override it.'),
   set: flag(
     listOf(assignment, /\s+(?=[\w.]+=)/),
     "A broker setting, under Kafka's name. Repeat the flag, or separate settings with spaces.",
@@ -127,6 +134,16 @@ export const FLAGS = {
     'RPC addresses, separated by commas: all founders, this one included, or any member of a cluster to join.',
   ),
   rack: flag(words('name'), 'The rack or zone. Replicas are spread across them.'),
+  auth: flag(oneOf('method', 'none', 'scram'), 'With scram, clients must log in and ACLs apply.', 'none'),
+  superuser: flag(
+    words('name'),
+    'A user whom ACLs do not bind. If it does not exist, it is created with MILLRACE_SUPERUSER_PASSWORD.',
+  ),
+  allowAnonymous: flag(toggle, 'Lets clients in without a login although --host is not loopback.'),
+  tlsCert: flag(words('file'), 'The PEM certificate chain. Turns TLS on for all ports, and is reloaded on change.'),
+  tlsKey: flag(words('file'), 'The PEM private key of the certificate.'),
+  tlsCa: flag(words('file'), 'The PEM authorities whose certificates identify clients and nodes. Turns ACLs on.'),
+  clusterSecretFile: flag(words('file'), 'A secret that all nodes share, and prove to each other.'),
 };
 
 export type FlagName = keyof typeof FLAGS;
@@ -135,6 +152,11 @@ export type Flags = { readonly [Name in FlagName]?: (typeof FLAGS)[Name] extends
 /** `dataDir` is `--data-dir`. */
 export function optionOf(name: string): string {
   return `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+}
+
+/** `dataDir` is `data.dir` in a configuration file. */
+export function propertyOf(name: string): string {
+  return optionOf(name).slice(2).replaceAll('-', '.');
 }
 
 /** `dataDir` is `MILLRACE_DATA_DIR`. */

@@ -6,7 +6,10 @@ import type { Address } from '../../ipc/links/network.js';
 import { type BrokerSettings, parseBrokerSettings } from '../../ipc/settings/broker.js';
 import { SettingError } from '../../ipc/settings/setting.js';
 import { isWildcard } from './address.js';
+import { mergeFlags, readConfigFile } from './config-file.js';
 import { DEFAULTS, type Flags } from './flags.js';
+import { resolveSecurity, type SecurityConfig } from './security-config.js';
+import { withoutUnit } from './units.js';
 
 const MAX_PORT = 65_535;
 
@@ -29,17 +32,22 @@ export interface NodeConfig {
   readonly memoryBytes: number | undefined;
   readonly logLevel: string;
   readonly settings: BrokerSettings;
+  readonly security: SecurityConfig;
 }
 
 function resolveSettings(flags: Flags): BrokerSettings {
   try {
-    return parseBrokerSettings(Object.fromEntries(flags.set ?? []));
+    return parseBrokerSettings(
+      Object.fromEntries((flags.set ?? []).map(([name, text]) => [name, withoutUnit(name, text)])),
+    );
   } catch (error) {
     throw error instanceof SettingError ? new OperatorError(`${error.message}.`) : error;
   }
 }
 
-export function resolveConfig(flags: Flags): NodeConfig {
+export function resolveConfig(given: Flags, superuserPassword?: string): NodeConfig {
+  const flags = given.config === undefined ? given : mergeFlags(readConfigFile(given.config), given);
+  const security = resolveSecurity(flags, superuserPassword);
   const { host = DEFAULTS.host, port = DEFAULTS.port, seeds = [] } = flags;
   const shards = flags.shards ?? Math.max(1, availableParallelism() - 1);
   const advertise = flags.advertise ?? { host: isWildcard(host) ? hostname() : host, port: 0 };
@@ -61,7 +69,7 @@ export function resolveConfig(flags: Flags): NodeConfig {
     adminPort,
     rpcPort,
     advertise,
-    rpcHost: flags.rpcHost ?? (isWildcard(host) ? advertise.host : host),
+    rpcHost: flags.rpcHost ?? (isWildcard(security.rpcBindHost) ? advertise.host : security.rpcBindHost),
     nodeId: flags.nodeId,
     seeds,
     rack: flags.rack ?? null,
@@ -69,5 +77,6 @@ export function resolveConfig(flags: Flags): NodeConfig {
     memoryBytes: flags.memory,
     logLevel: flags.logLevel ?? DEFAULTS.logLevel,
     settings: resolveSettings(flags),
+    security,
   };
 }

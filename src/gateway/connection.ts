@@ -1,25 +1,30 @@
 import type { Socket } from 'node:net';
+import type { Timer } from '../../ipc/clock.js';
 import { DecodeError } from '../../ipc/codec/reader.js';
-import { readRequestHeader, skipRequestTags } from '../../ipc/kafka/header.js';
+import { type RequestHeader, readRequestHeader, skipRequestTags } from '../../ipc/kafka/header.js';
 import { type Receiver, readInPlace } from '../../ipc/socket.js';
 import type { Handler } from '../kafka/handler.js';
-import type { Access } from '../security/access.js';
+import { bareToken } from '../kafka/security/sasl.js';
+import type { Meters } from '../security/quotas.js';
+import type { Session } from '../security/session.js';
 import type { Claim } from './budget.js';
 import type { Hub } from './hub.js';
 import { Inbox } from './inbox.js';
-import { MAX_UNSENT_BYTES, MIN_CHARGE_BYTES, WINDOW_BYTES } from './limits.js';
+import { MAX_STRANGER_REQUEST_BYTES, MAX_UNSENT_BYTES, MIN_CHARGE_BYTES, SIZE_BYTES, WINDOW_BYTES } from './limits.js';
 import { Outbox } from './outbox.js';
 import { Request, type Reservation } from './request.js';
 import { RequestReader } from './request-reader.js';
 
-const SIZE_BYTES = 4;
 /** The size, the API key and the version. */
 const PREFIX_BYTES = 8;
 const SMALLEST_HEADER_BYTES = 10;
+/** The first two bytes of a TLS handshake. */
+const TLS_HELLO = 0x1603;
+
+const NO_HEADER: RequestHeader = { apiKey: bareToken.api.key, version: 0, correlationId: 0, clientId: '' };
 
 /** One client. Starts its requests in order, as far as the budgets and its own unread replies allow. */
 export class Connection implements Receiver {
-  readonly host: string;
   readonly socket: Socket;
   readonly inbox: Inbox;
   readonly outbox: Outbox;
@@ -37,17 +42,21 @@ export class Connection implements Receiver {
   /** Held for the request at the front of the inbox, or waited for. */
   reservation: Reservation | null = null;
   claim: (Claim & Reservation) | null = null;
+  readonly meters: Meters = {};
   private isReading = true;
+  private throttling: Timer | null = null;
 
   constructor(
     private readonly hub: Hub,
     accepted: Socket,
-    host: string,
-    readonly access: Access,
+    readonly host: string,
+    readonly session: Session,
   ) {
-    this.host = host;
     this.inbox = new Inbox(hub.pool, hub.window);
-    this.socket = readInPlace(accepted, this);
+    this.socket =
+      'encrypted' in accepted
+        ? accepted.on('data', (chunk: Buffer) => this.receive(chunk, chunk.length))
+        : readInPlace(accepted, this);
     this.outbox = new Outbox(this.socket, () => {
       if (this.inbox.length > 0 || this.outbox.unsentBytes > 0 || this.isFinishing) hub.schedule(this);
     });
@@ -84,9 +93,19 @@ export class Connection implements Receiver {
 
   onAnswered(request: Request): void {
     request.reservation?.budget.give(request.reservation.bytes);
-    if (request.closeReason !== null) this.finish(request.closeReason);
+    const fault = request.closeReason ?? this.session.refusal;
+    if (fault !== null) this.finish(fault);
     this.outbox.collect();
     this.hub.schedule(this);
+  }
+
+  /** Starts no request for a while. */
+  throttle(delayMs: number): void {
+    this.throttling?.cancel();
+    this.throttling = this.hub.broker.clock.after(delayMs, () => {
+      this.throttling = null;
+      this.hub.schedule(this);
+    });
   }
 
   /** Closes once the requests that have started are answered. A `fault` of the client is logged. */
@@ -101,6 +120,7 @@ export class Connection implements Receiver {
     if (!this.isOpen) return;
     this.isOpen = false;
     this.socket.destroy();
+    this.throttling?.cancel();
     this.claim?.budget.cancel(this.claim);
     this.reservation?.budget.give(this.reservation.bytes);
     this.inbox.clear();
@@ -114,7 +134,7 @@ export class Connection implements Receiver {
       while (this.isOpen && !this.isFinishing && this.startNext());
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
-      this.finish(`its request is malformed: ${error.message}`);
+      this.finish(`its request is not acceptable: ${error.message}`);
     }
     if (this.hasEnded && this.awaitsBytes) this.finish();
     inbox.settle();
@@ -129,40 +149,57 @@ export class Connection implements Receiver {
 
   private startNext(): boolean {
     const { inbox, outbox } = this;
-    this.awaitsBytes = true;
-    if (inbox.length < SIZE_BYTES) return false;
-    const frameBytes = SIZE_BYTES + this.checkedSize();
-    if (inbox.length < PREFIX_BYTES) return false;
-    const handler = this.hub.router.find(
-      inbox.buffer.readInt16BE(inbox.start + SIZE_BYTES),
-      inbox.buffer.readInt16BE(inbox.start + SIZE_BYTES + 2),
-    );
-    // A client that only announces a large request gets no memory for it.
-    if (inbox.length < Math.min(frameBytes, WINDOW_BYTES)) return false;
-
-    this.awaitsBytes = false;
+    this.awaitsBytes = inbox.length < SIZE_BYTES;
+    // What the running request does to the session may decide how the next one is read.
     const running = outbox.oldest?.handler;
-    if (running !== undefined && !(running === handler && handler.overlaps)) return false;
-    if (outbox.unsentBytes >= MAX_UNSENT_BYTES || !this.reserve(handler, frameBytes)) return false;
-    if (inbox.length < frameBytes) {
-      this.awaitsBytes = true;
-      if (!inbox.isAssembling) inbox.expect(frameBytes);
-      return false;
+    if (this.awaitsBytes || running?.overlaps === false) return false;
+
+    const frameBytes = SIZE_BYTES + this.checkedSize();
+    const handler = this.findHandler();
+    // A client that only announces a large request gets no memory for it.
+    this.awaitsBytes = inbox.length < Math.min(frameBytes, WINDOW_BYTES);
+    if (handler === null || this.awaitsBytes) return false;
+
+    if (this.reservation === null) {
+      const isBlocked = outbox.unsentBytes >= MAX_UNSENT_BYTES || this.throttling !== null;
+      if (isBlocked || (running !== undefined && running !== handler)) return false;
+      if (!this.isAdmitted(handler) || !this.reserve(handler, frameBytes)) return false;
     }
-    this.start(handler, frameBytes);
-    return true;
+    this.awaitsBytes = inbox.length < frameBytes;
+    if (!this.awaitsBytes) this.start(handler, frameBytes);
+    else if (!inbox.isAssembling) inbox.expect(frameBytes);
+    return !this.awaitsBytes;
   }
 
   private checkedSize(): number {
-    const size = this.inbox.buffer.readInt32BE(this.inbox.start);
-    const limit = this.hub.maxRequestBytes;
-    if (size < SMALLEST_HEADER_BYTES) throw new DecodeError(`it has a size of ${size} bytes`);
-    if (size > limit) throw new DecodeError(`its ${size} bytes exceed socket.request.max.bytes, which is ${limit}`);
-    return size;
+    const { inbox, session, hub } = this;
+    const size = inbox.buffer.readInt32BE(inbox.start);
+    const isTrusted = session.isLoggedIn && !session.takesBareTokens;
+    const limit = isTrusted ? hub.maxRequestBytes : MAX_STRANGER_REQUEST_BYTES;
+    if (size < (session.takesBareTokens ? 0 : SMALLEST_HEADER_BYTES))
+      throw new DecodeError(`it has a size of ${size} bytes`);
+    if (size <= limit) return size;
+    if (size >>> 16 === TLS_HELLO) throw new DecodeError('it is a TLS handshake, and this port does not use TLS');
+    throw new DecodeError(
+      `its ${size} bytes exceed ${isTrusted ? 'socket.request.max.bytes' : 'the limit before a login'}, ${limit}`,
+    );
+  }
+
+  /** Null until enough has arrived to tell. */
+  private findHandler(): Handler | null {
+    const { buffer, start, length } = this.inbox;
+    if (this.session.takesBareTokens) return bareToken;
+    if (length < PREFIX_BYTES) return null;
+    return this.hub.router.find(buffer.readInt16BE(start + SIZE_BYTES), buffer.readInt16BE(start + SIZE_BYTES + 2));
+  }
+
+  private isAdmitted({ api }: Handler): boolean {
+    const objection = this.session.objectTo(api.key);
+    if (objection !== null) this.finish(`it sent ${api.name} although ${objection}`);
+    return objection === null;
   }
 
   private reserve(handler: Handler, frameBytes: number): boolean {
-    if (this.reservation !== null) return true;
     if (this.claim !== null) return false;
     const budget = this.hub.budgetFor(handler, frameBytes);
     if (budget === null) return true;
@@ -184,7 +221,7 @@ export class Connection implements Receiver {
   private start(handler: Handler, frameBytes: number): void {
     const { inbox } = this;
     const reader = new RequestReader(inbox.buffer, inbox.start + SIZE_BYTES, inbox.start + frameBytes);
-    const header = readRequestHeader(reader);
+    const header = handler === bareToken ? NO_HEADER : readRequestHeader(reader);
     skipRequestTags(reader, handler.api, header.version);
     const body = handler.api.requestCodec(header.version).read(reader);
     const request = new Request(this.hub.broker, this, handler, header, frameBytes, this.reservation);

@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { OperatorError } from '../../ipc/errors.js';
-import { ANONYMOUS, unrestricted } from '../security/access.js';
+import { hostOf } from '../config/address.js';
 import { Connection } from './connection.js';
 import type { Hub } from './hub.js';
 import { DRAIN_MS, SWEEP_MS } from './limits.js';
+import type { TlsFront } from './tls-front.js';
 import { Watchdog } from './watchdog.js';
 
 /** The system caps it. Node's default of 511 drops connections when a fleet of clients returns at once. */
@@ -18,6 +19,10 @@ export class Gateway {
   private sweeper: NodeJS.Timeout | undefined;
   /** Clients that came before the node was ready. */
   private readonly early = new Set<Socket>();
+  /** Those that count against the limits, TLS handshakes included. */
+  private readonly sockets = new Set<Socket>();
+  private readonly countByHost = new Map<string, number>();
+  private tls: TlsFront | null = null;
 
   private constructor(private readonly server: Server) {
     this.port = (server.address() as AddressInfo).port;
@@ -54,12 +59,13 @@ export class Gateway {
 
   /** Lets writes in flight get their acknowledgements, since a client would have to repeat them. */
   async close(): Promise<void> {
-    const { hub } = this;
     this.server.close();
     clearInterval(this.sweeper);
-    for (const socket of this.early) socket.destroy();
-    if (hub === null || hub.connections.size === 0) return;
+    if (this.hub !== null && this.hub.connections.size > 0) await this.drain(this.hub);
+    for (const socket of [...this.early, ...this.sockets]) socket.destroy();
+  }
 
+  private async drain(hub: Hub): Promise<void> {
     const emptied = new Promise<void>((resolve) => {
       hub.onEmpty = resolve;
     });
@@ -75,23 +81,55 @@ export class Gateway {
     clearTimeout(deadline);
   }
 
+  /** From now on, clients pass through `front` first. */
+  secure(front: TlsFront): void {
+    this.tls = front;
+    front.on('secured', (socket) => this.admit(socket));
+    front.on('failed', (host, fault) => this.hub?.complain(host, fault));
+  }
+
   private accept(socket: Socket): void {
     const { hub } = this;
-    if (hub === null) {
-      if (this.early.size < BACKLOG) this.early.add(socket);
-      else socket.destroy();
-      return;
+    const host = hostOf(socket);
+    if (hub === null && this.early.size < BACKLOG) this.early.add(socket);
+    else if (hub === null || host === undefined || !this.hasRoomFor(host, hub)) socket.destroy();
+    else if (this.tls === null) this.count(this.admit(socket), host);
+    else {
+      this.count(socket, host);
+      this.tls.accept(socket);
     }
-    const { settings } = hub.broker;
-    const host = socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');
-    const exceeded =
-      (hub.connections.size >= settings['max.connections'] && 'max.connections') ||
-      (hub.connectionsFrom(host ?? '') >= settings['max.connections.per.ip'] && 'max.connections.per.ip');
-    if (host === undefined || exceeded) {
-      if (host !== undefined) hub.complain(host, `${exceeded} is reached`);
-      socket.destroy();
-      return;
+  }
+
+  private hasRoomFor(host: string, hub: Hub): boolean {
+    const isFull = this.sockets.size >= hub.broker.settings['max.connections'];
+    const isGreedy = (this.countByHost.get(host) ?? 0) >= hub.broker.settings['max.connections.per.ip'];
+    if (isFull || isGreedy) hub.complain(host, `${isFull ? 'max.connections' : 'max.connections.per.ip'} is reached`);
+    return !isFull && !isGreedy;
+  }
+
+  private count(socket: Socket, host: string): void {
+    this.sockets.add(socket);
+    this.countByHost.set(host, (this.countByHost.get(host) ?? 0) + 1);
+    socket.once('close', () => {
+      this.sockets.delete(socket);
+      const left = (this.countByHost.get(host) ?? 0) - 1;
+      if (left > 0) this.countByHost.set(host, left);
+      else this.countByHost.delete(host);
+    });
+  }
+
+  /** Returns the socket that carries the connection from now on. */
+  private admit(socket: Socket): Socket {
+    const { hub } = this;
+    const host = hostOf(socket);
+    if (hub === null || host === undefined || !this.server.listening) return socket.destroy();
+    const session = hub.broker.security.openSession(socket, host);
+    if (session === null) {
+      hub.complain(host, 'it has no client certificate from an authority in --tls-ca');
+      return socket.destroy();
     }
-    hub.add(new Connection(hub, socket, host, unrestricted(ANONYMOUS)));
+    const connection = new Connection(hub, socket, host, session);
+    hub.connections.add(connection);
+    return connection.socket;
   }
 }

@@ -20,7 +20,6 @@ export class Hub {
   readonly budgets: { readonly smallWrites: Budget; readonly largeWrites: Budget; readonly largeOthers: Budget };
   /** Called whenever the last connection has closed. */
   onEmpty = (): void => {};
-  private readonly countByHost = new Map<string, number>();
   private scheduled: Connection[] = [];
   private complaints = 0;
   private complaintsSince = -Infinity;
@@ -49,19 +48,7 @@ export class Hub {
     return handler.overlaps ? largeWrites : largeOthers;
   }
 
-  connectionsFrom(host: string): number {
-    return this.countByHost.get(host) ?? 0;
-  }
-
-  add(connection: Connection): void {
-    this.connections.add(connection);
-    this.countByHost.set(connection.host, this.connectionsFrom(connection.host) + 1);
-  }
-
   forget(connection: Connection): void {
-    const left = this.connectionsFrom(connection.host) - 1;
-    if (left > 0) this.countByHost.set(connection.host, left);
-    else this.countByHost.delete(connection.host);
     this.connections.delete(connection);
     if (this.connections.size === 0) this.onEmpty();
   }

@@ -1,7 +1,16 @@
 /** The gateway's fixed limits. Those that an operator can change are broker settings. */
 
+/** Every frame starts with its size. */
+export const SIZE_BYTES = 4;
+
 /** One read from a socket. A request that fits needs no buffer of its own; a larger one reserves its size first. */
 export const WINDOW_BYTES = 16 << 10;
+
+/** The largest request of a client that has not logged in. */
+export const MAX_STRANGER_REQUEST_BYTES = 8 << 10;
+
+/** How long a client may take over the TLS handshake, and then again over logging in. */
+export const LOGIN_MS = 10_000;
 
 /** The least that a write counts in its budget, for the objects that follow it through the broker. */
 export const MIN_CHARGE_BYTES = 2 << 10;

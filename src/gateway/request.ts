@@ -3,14 +3,21 @@ import type { Logger } from 'pino';
 import type { Clock } from '../../ipc/clock.js';
 import type { ClusterView } from '../../ipc/cluster/view.js';
 import { Writer } from '../../ipc/codec/writer.js';
+import { Fetch } from '../../ipc/kafka/apis/fetch.js';
+import { Produce } from '../../ipc/kafka/apis/produce.js';
 import { beginResponse, finishFrame, type RequestHeader } from '../../ipc/kafka/header.js';
 import type { Pool } from '../../ipc/pool.js';
 import type { BrokerSettings } from '../../ipc/settings/broker.js';
 import type { Broker, Shards } from '../kafka/broker.js';
 import type { Context, Handler, Responder } from '../kafka/handler.js';
+import { bareToken } from '../kafka/security/sasl.js';
 import type { Access } from '../security/access.js';
+import type { QuotaKind } from '../security/quotas.js';
+import type { Security } from '../security/security.js';
+import type { Session } from '../security/session.js';
 import type { Budget } from './budget.js';
 import type { Connection } from './connection.js';
+import { SIZE_BYTES } from './limits.js';
 
 const NOTHING: readonly Buffer[] = [];
 
@@ -36,6 +43,7 @@ export class Request implements Context, Responder<unknown> {
   private readonly correlationId: number;
   private abandonAction: (() => void) | null = null;
   private failed = false;
+  private throttleMs = 0;
 
   constructor(
     readonly broker: Broker,
@@ -48,6 +56,7 @@ export class Request implements Context, Responder<unknown> {
     this.version = header.version;
     this.clientId = header.clientId;
     this.correlationId = header.correlationId;
+    if (handler.api.key === Produce.key) this.charge('producer_byte_rate', requestBytes);
   }
 
   get nodeId(): number {
@@ -83,7 +92,15 @@ export class Request implements Context, Responder<unknown> {
   }
 
   get access(): Access {
-    return this.connection.access;
+    return this.connection.session.access;
+  }
+
+  get session(): Session {
+    return this.connection.session;
+  }
+
+  get security(): Security {
+    return this.broker.security;
   }
 
   get abandoned(): boolean {
@@ -128,12 +145,28 @@ export class Request implements Context, Responder<unknown> {
     this.failed = true;
   }
 
-  private encode(response: unknown): void {
+  /** The reply goes out at once and says how long to wait; the connection's next request waits that long anyway. */
+  private charge(kind: QuotaKind, bytes: number): void {
+    const { quotas } = this.broker.security;
+    if (!quotas.isActive) return;
+    this.throttleMs = quotas.charge(this.connection.meters, kind, this.access.principal, this.clientId, bytes);
+    if (this.throttleMs > 0) this.connection.throttle(this.throttleMs);
+  }
+
+  private write(response: unknown): Writer {
     const { api } = this.handler;
     const writer = scratch.reset();
-    beginResponse(writer, api, this.version, this.correlationId);
+    if (this.handler === bareToken) writer.reserve(SIZE_BYTES);
+    else beginResponse(writer, api, this.version, this.correlationId);
     api.responseCodec(this.version).write(writer, response);
     finishFrame(writer);
+    return writer;
+  }
+
+  private encode(response: unknown): void {
+    const writer = this.write(response);
+    if (this.handler.api.key === Fetch.key) this.charge('consumer_byte_rate', writer.length);
+    if (this.throttleMs > 0) this.write({ ...(response as object), throttleTimeMs: this.throttleMs });
     this.replyBytes = writer.length;
     if (writer.length === writer.position && writer.length <= Buffer.poolSize) {
       this.pieces = [writer.toBuffer()];

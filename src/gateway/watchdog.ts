@@ -4,7 +4,14 @@ import { queuedBytes } from '../../ipc/socket.js';
 import type { Claim } from './budget.js';
 import type { Connection } from './connection.js';
 import type { Hub } from './hub.js';
-import { ARRIVAL_MS, CONTENDED_READ_STALL_MS, CONTENDED_SEND_STALL_MS, STALL_MS, SWEEP_MS } from './limits.js';
+import {
+  ARRIVAL_MS,
+  CONTENDED_READ_STALL_MS,
+  CONTENDED_SEND_STALL_MS,
+  LOGIN_MS,
+  STALL_MS,
+  SWEEP_MS,
+} from './limits.js';
 
 /** How long the answers to a client that has shut its side are still worked on. */
 const LINGER_MS = 1000;
@@ -31,6 +38,7 @@ class Watch {
   readonly arriving = new Stopwatch();
   readonly reading = new Stopwatch();
   readonly claiming = new Stopwatch();
+  readonly loggingIn = new Stopwatch();
   readonly lingering = new Stopwatch();
 }
 
@@ -70,16 +78,21 @@ export class Watchdog {
     }
   }
 
-  private isUnwanted({ inbox, outbox, reads, hasEnded, isFinishing }: Connection, watch: Watch): boolean {
+  private isUnwanted({ inbox, outbox, reads, hasEnded, claim }: Connection, watch: Watch): boolean {
     const idleLimitMs = this.hub.broker.settings['connections.max.idle.ms'];
     const idleMs = watch.idle.tick(inbox.length === 0 && outbox.isEmpty, reads);
-    const lingeredMs = watch.lingering.tick(hasEnded && isFinishing, 0);
+    const lingeredMs = watch.lingering.tick(
+      hasEnded && claim === null && outbox.oldest?.handler.overlaps !== true,
+      reads,
+    );
     return lingeredMs >= LINGER_MS || (idleLimitMs > 0 && idleMs >= idleLimitMs);
   }
 }
 
 function findFault(connection: Connection, watch: Watch, isCrowded: boolean): string | null {
   const { inbox, outbox, reservation } = connection;
+  if (watch.loggingIn.tick(!connection.session.isLoggedIn, 0) >= LOGIN_MS)
+    return `it did not log in within ${LOGIN_MS} ms`;
   const isHalfSent = connection.awaitsBytes && inbox.length > 0;
   const silentMs = watch.sending.tick(isHalfSent, connection.reads);
   if (silentMs >= (reservation?.budget.hasWaiters ? CONTENDED_SEND_STALL_MS : STALL_MS)) {

@@ -5,6 +5,7 @@ import type { Clock } from '../../ipc/clock.js';
 import type { ClusterView } from '../../ipc/cluster/view.js';
 import type { Pool } from '../../ipc/pool.js';
 import type { BrokerSettings } from '../../ipc/settings/broker.js';
+import type { Security } from '../security/security.js';
 
 /** This node's shards, as the gateway reaches them. */
 export interface Shards {
@@ -25,6 +26,7 @@ export interface Broker {
   readonly settings: BrokerSettings;
   readonly shards: Shards;
   readonly pool: Pool;
+  readonly security: Security;
   readonly clock: Clock;
   readonly logger: Logger;
 }

@@ -5,6 +5,7 @@ import type { AnyType, Decoded, Encodable } from '../../ipc/codec/schema.js';
 import type { Writer } from '../../ipc/codec/writer.js';
 import type { Api, ApiDeclaration } from '../../ipc/kafka/api.js';
 import type { Access } from '../security/access.js';
+import type { Session } from '../security/session.js';
 import type { Broker } from './broker.js';
 
 /** One request's surroundings. */
@@ -17,6 +18,7 @@ export interface Context extends Broker {
   /** The client's IP address. */
   readonly clientHost: string;
   readonly access: Access;
+  readonly session: Session;
   /** Whether the connection has gone, so that nobody waits for the answer. */
   readonly abandoned: boolean;
   /** Runs `action` if the connection goes before the answer is given. A request has one such action: the last set. */

@@ -14,11 +14,12 @@ import { Hub } from '../gateway/hub.js';
 import { Router } from '../gateway/router.js';
 import type { Broker } from '../kafka/broker.js';
 import { features, handlers } from '../kafka/index.js';
-import { ANONYMOUS, unrestricted } from '../security/access.js';
+import { Security } from '../security/security.js';
 import { lockDirectory } from './lock.js';
 import { type MemoryPlan, planMemory } from './memory.js';
 import { createDataDirectory, type NodeFile, recordStart } from './node-file.js';
 import { whenReady } from './readiness.js';
+import type { NodeTls } from './tls.js';
 
 /** Where a node listens, with free ports resolved. */
 export interface Endpoints {
@@ -53,32 +54,33 @@ export class Node {
   /** Resolves once clients are served, which a node that founds or joins a cluster may wait long for. */
   async start(): Promise<Endpoints> {
     const { config, threads, memory } = this;
-    const { settings } = config;
+    const { settings, security } = config;
+    const tls = security.tls === null ? null : new (await import('./tls.js')).NodeTls(security.tls);
     const gateway = await Gateway.listen(config.host, config.port);
     this.gateway = gateway;
     const file = await this.openDirectory();
     const { nodeId } = file;
     this.logger = this.logger.child({ node: nodeId });
 
-    const view = new ClusterView(nodeId, settings);
-    threads.handlers.onNotice(ViewChanged, (changes) => view.apply(changes));
-    const { pool } = threads;
-    const broker: Broker = { nodeId, view, settings, shards: threads, pool, clock: systemClock, logger: this.logger };
+    const broker = this.createBroker(nodeId);
     const profile = this.describe(file, gateway.port);
-    const adminPort = await this.startAdmin(profile);
+    const adminPort = await this.startAdmin(broker, profile, tls);
+    if (tls !== null) this.cleanUps.push(tls.protect(gateway, threads, this.logger));
 
     await threads.start({
       profile,
       settings,
       generation: file.generation,
       dataDirectory: config.dataDirectory,
-      rpc: { host: config.host, port: config.rpcPort },
+      rpc: { host: security.rpcBindHost, port: config.rpcPort },
       seeds: config.seeds,
+      tls: tls?.certificates ?? null,
+      clusterSecret: security.clusterSecret,
       memoryBytes: memory.shardBytes,
       logLevel: config.logLevel,
     });
     this.advanceTo('recovered');
-    await whenReady(view, profile);
+    await whenReady(broker.view, profile);
     this.advanceTo('ready');
     gateway.serve(new Hub(broker, new Router(handlers, features), memory.incomingBytes), memory.unreadBytes);
     return { nodeId, bootstrap: formatAddress(profile), port: gateway.port, adminPort, rpcPort: threads.rpcPort };
@@ -120,6 +122,16 @@ export class Node {
     }
   }
 
+  private createBroker(nodeId: number): Broker {
+    const { config, threads, logger } = this;
+    const { settings } = config;
+    const { pool } = threads;
+    const view = new ClusterView(nodeId, settings);
+    threads.handlers.onNotice(ViewChanged, (changes) => view.apply(changes));
+    const security = new Security(config.security, view, pool, systemClock);
+    return { nodeId, view, settings, shards: threads, pool, security, clock: systemClock, logger };
+  }
+
   private describe({ nodeId, directoryId }: NodeFile, boundPort: number): NodeProfile {
     const { advertise, rpcHost, rpcPort, shards, rack } = this.config;
     return {
@@ -135,14 +147,15 @@ export class Node {
     };
   }
 
-  private async startAdmin(profile: NodeProfile): Promise<number> {
+  private async startAdmin(broker: Broker, profile: NodeProfile, tls: NodeTls | null): Promise<number> {
     const admin = await startAdminServer({
       host: this.config.host,
       port: this.config.adminPort,
       hostNames: [profile.host, profile.rpcHost],
       logger: this.logger,
       services: { isReady: () => this.state === 'ready' },
-      authenticate: () => unrestricted(ANONYMOUS),
+      authenticate: (request) => broker.security.authenticateHttp(request),
+      createServer: tls?.createAdminServer,
     });
     this.cleanUps.push(admin.close);
     return admin.port;

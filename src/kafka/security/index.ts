@@ -1,3 +1,4 @@
 import type { Handler } from '../handler.js';
+import { saslAuthenticate, saslHandshake } from './sasl.js';
 
-export const securityHandlers: readonly Handler[] = [];
+export const securityHandlers: readonly Handler[] = [saslHandshake, saslAuthenticate];

@@ -1,0 +1,51 @@
+import { Acls } from '../../ipc/cluster/security-tables.js';
+import type { ClusterView } from '../../ipc/cluster/view.js';
+import { type Access, OPERATIONS, type Operation, RESOURCE_TYPES, type ResourceType, unrestricted } from './access.js';
+import { AclIndex, type Asker, Ruling } from './acl-index.js';
+
+/** Kafka's rules: a deny wins, then an allow, and anything else is refused. A change binds open connections at once. */
+export class Authorizer {
+  private readonly indexes = new Map<ResourceType, AclIndex>();
+  private readonly isOpenByDefault: boolean;
+
+  constructor(
+    private readonly view: ClusterView,
+    private readonly superusers: ReadonlySet<string>,
+  ) {
+    this.isOpenByDefault = view.settings['allow.everyone.if.no.acl.found'];
+    view.onChange(({ tables }) => {
+      if (tables.has(Acls.name)) this.indexes.clear();
+    });
+  }
+
+  accessFor(principal: string, host: string): Access {
+    if (this.superusers.has(principal)) return unrestricted(principal);
+    const asker = { principal, host };
+    return {
+      principal,
+      allows: (operation, resourceType, name) => this.allows(asker, operation, resourceType, name),
+      allowsAny: (operation, resourceType) => {
+        for (const name of this.index(resourceType).representativeNames()) {
+          if (this.allows(asker, operation, resourceType, name)) return true;
+        }
+        return false;
+      },
+    };
+  }
+
+  private allows(asker: Asker, operation: Operation, resourceType: ResourceType, name: string): boolean {
+    const ruling = this.index(resourceType).rule(asker, OPERATIONS[operation], name);
+    return ruling === Ruling.allowed || (ruling === Ruling.noAcl && this.isOpenByDefault);
+  }
+
+  private index(resourceType: ResourceType): AclIndex {
+    return this.indexes.get(resourceType) ?? this.build(resourceType);
+  }
+
+  private build(resourceType: ResourceType): AclIndex {
+    const acls = [...this.view.rows(Acls)].map(([, acl]) => acl);
+    const index = new AclIndex(acls.filter((acl) => acl.resourceType === RESOURCE_TYPES[resourceType]));
+    this.indexes.set(resourceType, index);
+    return index;
+  }
+}

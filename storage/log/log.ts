@@ -1,55 +1,242 @@
-import type { KafkaOffset, RaftOffset } from '../offsets.js';
-import type { Entry } from './entry.js';
-import type { Install, LogIdentity, LogRead, LogSettings, ReadRequest, TimedOffset, Transfer, Vote } from './types.js';
+import assert from 'node:assert';
+import { EMPTY } from '../../ipc/codec/bytes.js';
+import { RecordKind } from '../journal/format.js';
+import { earlier, type KafkaOffset, later, type RaftOffset } from '../offsets.js';
+import { type Segment, whilePinned } from '../segments/segment.js';
+import { Installation } from './install.js';
+import { RaftLog } from './raft-log.js';
+import { abortedBetween, readBatches } from './reads.js';
+import { type Snapshot, stateCodec } from './state.js';
+import { openTransfer, readEntries } from './transfer.js';
+import {
+  type AbortedTransaction,
+  DamageError,
+  type Install,
+  type LogRead,
+  type LogSettings,
+  type ReadRequest,
+  type Transfer,
+} from './types.js';
 
 export type * from './types.js';
 
-/** One Raft group's log. */
-export declare class Log {
-  readonly identity: LogIdentity;
-  readonly term: number;
-  readonly vote: Vote | null;
-  readonly end: RaftOffset;
-  readonly durable: RaftOffset;
-  readonly committed: RaftOffset;
-  readonly replicableFrom: RaftOffset;
+const SETTLED = Promise.resolve();
+
+/** One Raft group's log: `RaftLog`, and all that reads, saves and replaces its committed part. */
+export class Log extends RaftLog {
+  /** What failed its checks, until an install repairs it. */
+  damage: string | null = null;
+  private saving = SETTLED;
+  private install: Install | null = null;
+
   /** The start of all tiers. */
-  readonly kafkaStart: KafkaOffset;
+  get kafkaStart(): KafkaOffset {
+    return this.history.kafkaStart;
+  }
+
   /** The first offset that this disk holds; at least `kafkaStart`. */
-  readonly localStart: KafkaOffset;
-  readonly kafkaCommitted: KafkaOffset;
-  readonly kafkaEnd: KafkaOffset;
-  readonly lastTerm: number;
-  readonly pendingBytes: number;
-  readonly sizeBytes: number;
-  readonly damage: string | null;
-  configure(settings: LogSettings): void;
-  saveVote(term: number, vote: Vote | null): void;
-  /** -1 if unknown. An empty log's `lastTerm` is 0. */
-  termAt(offset: RaftOffset): number;
-  termStart(offset: RaftOffset): RaftOffset;
-  termEnd(term: number): RaftOffset;
+  get localStart(): KafkaOffset {
+    return this.history.localStart;
+  }
+
+  get kafkaCommitted(): KafkaOffset {
+    return this.history.kafka;
+  }
+
+  /** The later of the local start and the compaction point. */
+  get replicableFrom(): RaftOffset {
+    return this.history.replicableFrom;
+  }
+
+  get segments(): readonly Segment[] {
+    return this.history.segments;
+  }
+
+  get sizeBytes(): number {
+    return this.segments.reduce((sum, { size }) => sum + size, 0);
+  }
+
+  /** The end of the last sealed segment, or the local start if there is none. */
+  get sealedEnd(): KafkaOffset {
+    return later(this.localStart, this.history.active?.base.kafka ?? this.kafkaCommitted);
+  }
+
+  configure(settings: LogSettings): void {
+    this.history.settings = settings;
+  }
+
+  /** Roughly how many local bytes lie at or after `offset`. */
+  bytesFrom(offset: KafkaOffset): number {
+    return this.segments.reduce((sum, { base, kafka, size }) => {
+      return kafka <= offset ? sum : sum + Math.ceil(size * Math.min(1, (kafka - offset) / (kafka - base.kafka)));
+    }, 0);
+  }
+
   /** The term of the record at a Kafka offset (the last term at the log end), or -1. */
-  epochAt(offset: KafkaOffset): number;
+  epochAt(offset: KafkaOffset): number {
+    return this.terms.epochAt(offset);
+  }
+
   /** OffsetForLeaderEpoch's answer; null where Kafka answers -1, -1. */
-  epochEnd(epoch: number): { epoch: number; end: KafkaOffset } | null;
-  toKafka(offset: RaftOffset): KafkaOffset;
-  appendBatch(batch: Buffer, term: number): Entry;
-  appendHidden(type: number, payload: Buffer, term: number): Entry;
-  appendReplicated(entry: Buffer): Entry;
-  truncate(offset: RaftOffset): void;
-  afterFlush(callback: () => void): void;
-  commit(offset: RaftOffset): void;
-  persistCommit(): Promise<void>;
-  pendingEntries(): Iterable<Entry>;
-  pendingFrom(offset: RaftOffset, maxBytes: number): Entry[];
-  readCommittedEntries(offset: RaftOffset, maxBytes: number): Promise<{ bytes: Buffer; end: RaftOffset } | null>;
-  /** Synchronous when the cache holds the batches. The promise rejects with a `DamageError`. */
-  read(request: ReadRequest): LogRead | Promise<LogRead>;
-  /** The first local record at or after `kafkaStart` whose timestamp is at least `timestamp`. */
-  offsetForTime(timestamp: number): Promise<TimedOffset | null>;
-  offsetOfMaxTimestamp(): Promise<TimedOffset | null>;
-  openTransfer(): Transfer;
-  beginInstall(header: Buffer): Install;
-  drop(): void;
+  epochEnd(epoch: number): { epoch: number; end: KafkaOffset } | null {
+    return this.terms.epochEnd(epoch, this.kafkaStart, this.kafkaCommitted);
+  }
+
+  /**
+   * Synchronous when the cache holds the batches. The promise rejects with a `DamageError`. While fetches pin their
+   * whole share of the cache, a read comes back short or empty.
+   */
+  read(request: ReadRequest): LogRead | Promise<LogRead> {
+    try {
+      const read = readBatches(this.history, this.context.cache, request);
+      if (!(read instanceof Promise)) {
+        if (read.bytes > 0) this.context.statistics.cacheHits++;
+        return read;
+      }
+      this.context.statistics.cacheMisses++;
+      return this.guard(read);
+    } catch (error) {
+      return this.guard(Promise.reject(error));
+    }
+  }
+
+  /** The aborted transactions that overlap the local offsets from `from` up to `to`, by first offset. */
+  abortedBetween(from: KafkaOffset, to: KafkaOffset): Promise<AbortedTransaction[]> {
+    const ground = this.segments.slice(Math.max(0, this.history.find(from)));
+    return this.guard(whilePinned(ground, () => abortedBetween(ground, from, to)));
+  }
+
+  /** At least one entry. Null if `offset` is below `replicableFrom`, or what follows it is damaged. */
+  async readCommittedEntries(offset: RaftOffset, maxBytes: number): Promise<{ bytes: Buffer; end: RaftOffset } | null> {
+    assert(offset < this.committed);
+    if (offset < this.replicableFrom || this.dropped) return null;
+    return this.guard(readEntries(this.history, offset, maxBytes)).catch((error) => {
+      if (error instanceof DamageError) return null;
+      throw error;
+    });
+  }
+
+  openTransfer(): Transfer {
+    return openTransfer(this.history, this.snapshot(this.owner.save()), (read) => this.guard(read));
+  }
+
+  /** Throws a DecodeError if `header` is malformed. */
+  beginInstall(header: Buffer): Install {
+    const install = new Installation(this.context, header, {
+      group: this.group,
+      replace: (snapshot, segments) => this.inTurn(() => this.replaceHistory(snapshot, segments)),
+      onEnd: () => {
+        if (this.install === install) this.install = null;
+        this.commitHolds--;
+        this.applyCommitted();
+      },
+    });
+    this.commitHolds++;
+    this.install?.abort();
+    this.install = install;
+    return install;
+  }
+
+  /** Hides the records below `offset`. It is not journalled: call it when applying a committed entry. */
+  raiseStart(offset: KafkaOffset): void {
+    this.history.kafkaStart = later(this.kafkaStart, earlier(offset, this.kafkaCommitted));
+  }
+
+  /**
+   * Puts `added` in the place of `removed`, which are consecutive sealed segments of this log, and deletes those once
+   * a state without them is durable. `added` are flushed and cover the same offsets, or are none if `removed` come first.
+   */
+  async replaceSegments(removed: readonly Segment[], added: readonly Segment[]): Promise<void> {
+    const { history } = this;
+    const at = history.segments.indexOf(removed[0] as Segment);
+    assert(removed.every((segment, index) => segment.sealed && history.segments[at + index] === segment));
+    assert(at === 0 || added.length > 0);
+    history.setSegments(history.segments.toSpliced(at, removed.length, ...added));
+    this.translator.trim(history.replicableFrom);
+    this.terms.trim({ raft: history.replicableFrom, kafka: history.kafkaStart });
+    await this.checkpoint();
+    await this.discardAfterFlush(removed);
+  }
+
+  /** Records a state from which recovery can start. It counts once the journal has been flushed. */
+  checkpoint(): Promise<void> {
+    return this.inTurn(async () => {
+      if (this.dropped) return;
+      const { segments } = this;
+      for (const segment of segments) if (!segment.file.isFlushed) this.context.indexes.saveIfWorthwhile(segment);
+      const unflushed = segments.filter(({ file }) => !file.isFlushed);
+      this.record(unflushed.length === 0 ? RecordKind.state : RecordKind.draft, this.encodeState(this.owner.save()));
+      if (unflushed.length === 0) return;
+      // Rule 3: the state counts only when all that it describes has been flushed.
+      await flushAll(unflushed);
+      if (!this.dropped) this.record(RecordKind.confirm, EMPTY);
+    });
+  }
+
+  /** Deletes the log. Reads that have begun still finish. */
+  drop(): void {
+    const { segments } = this;
+    this.record(RecordKind.drop, EMPTY);
+    this.dropped = true;
+    this.pending.truncate(0);
+    this.install?.abort();
+    this.history.setSegments([]);
+    this.context.forget(this.group);
+    this.context.background.run(this.discardAfterFlush(segments));
+  }
+
+  /** Tells the owner if `read` meets damage. */
+  async guard<T>(read: Promise<T>): Promise<T> {
+    const { history } = this;
+    try {
+      return await read;
+    } catch (error) {
+      if (error instanceof DamageError && this.damage === null && history === this.history && !this.dropped) {
+        this.damage = error.message;
+        this.owner.onDamage(error.message);
+      }
+      throw error;
+    }
+  }
+
+  /** States of one log never overlap, so that a `confirm` record needs no name for its draft. */
+  private inTurn(action: () => Promise<void>): Promise<void> {
+    this.saving = this.saving.then(action);
+    return this.saving;
+  }
+
+  private async discardAfterFlush(segments: readonly Segment[]): Promise<void> {
+    await this.context.journal.flushed();
+    for (const segment of segments) segment.discard();
+  }
+
+  private async replaceHistory(snapshot: Snapshot, segments: Segment[]): Promise<void> {
+    await flushAll(segments);
+    if (this.dropped) return this.discardAfterFlush(segments);
+    const replaced = this.segments;
+    this.resetTo(snapshot, segments);
+    this.damage = null;
+    // Rule 3: segments, terms and state machines change in one record.
+    this.watermark.note(this.record(RecordKind.state, this.encodeState(snapshot.owner)), this.end);
+    this.owner.restore(snapshot.owner as Buffer);
+    await this.discardAfterFlush(replaced);
+  }
+
+  private snapshot(owner: Buffer | null): Snapshot {
+    const { committed, kafkaStart } = this;
+    const segments = this.segments.map((segment) => segment.state());
+    const terms = this.terms.before(committed);
+    return { committed, kafkaStart, terms, hidden: this.translator.before(committed), segments, owner };
+  }
+
+  private encodeState(owner: Buffer | null): Buffer {
+    const { identity, term, vote } = this;
+    const pending = this.pending.all().map(({ bytes }) => bytes);
+    return stateCodec.encode({ identity, ballot: { term, vote }, snapshot: this.snapshot(owner), pending });
+  }
+}
+
+/** Flushes `segments` as far as they reach at this moment. */
+async function flushAll(segments: readonly Segment[]): Promise<void> {
+  await whilePinned(segments, () => Promise.all(segments.map(({ file }) => file.flush(file.writableEnd))));
 }

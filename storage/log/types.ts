@@ -10,6 +10,13 @@ export interface LogIdentity {
   readonly partition: number;
 }
 
+/** For a log whose records from `startOffset` to `endOffset` are in another tier. */
+export interface Origin {
+  readonly startOffset: KafkaOffset;
+  readonly endOffset: KafkaOffset;
+  readonly term: number;
+}
+
 export interface Vote {
   readonly node: number;
   readonly incarnation: number;
@@ -91,7 +98,7 @@ export interface Install {
   readonly term: number;
   /** Takes what `Transfer.next` gave, in order, and is done with `chunk` on return. Rejects with a DecodeError. */
   write(chunk: Buffer): Promise<void>;
-  /** Resolves once the log is durably replaced. Rejects with a DecodeError if entries are missing. */
+  /** Resolves once the log is durably replaced, or has been dropped. Rejects with a DecodeError if entries are missing. */
   finish(): Promise<void>;
   abort(): void;
 }
@@ -99,4 +106,8 @@ export interface Install {
 /** What a read rejects with when stored bytes fail their checks. The log's owner has been told. */
 export class DamageError extends Error {
   override readonly name = 'DamageError';
+
+  static at(file: string, position: number, offset: KafkaOffset, reason: string): DamageError {
+    return new DamageError(`${file} is damaged at byte ${position}, offset ${offset}: ${reason}`);
+  }
 }

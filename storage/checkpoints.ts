@@ -1,0 +1,90 @@
+import { nextTurn } from '../ipc/clock.js';
+import type { Context } from './context.js';
+import type { Log } from './log/log.js';
+
+/** Logs whose states are built in one turn of the loop, and whose segments are flushed together. */
+const SLICE_LOGS = 64;
+const IDLE_TICKS = 5;
+/** With very many logs a checkpoint is large, and must not become most of what is written. */
+const GROWTH_PER_STATE_BYTE = 4;
+const OVERDUE_FACTOR = 4;
+
+/** Decides when to record every log's state, which is what lets the journal's older files go. */
+export class Checkpoints {
+  private running: Promise<void> | null = null;
+  /** The journal's size when the last finished checkpoint began. */
+  private baseBytes = 0;
+  private endBytes = 0;
+  private stateBytes = 0;
+  private bytesAtTick = 0;
+  private idleTicks = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly logs: ReadonlyMap<number, Log>,
+  ) {}
+
+  /** The journal grows faster than checkpoints can free it. */
+  get isOverdue(): boolean {
+    return this.growthBytes > OVERDUE_FACTOR * this.limitBytes;
+  }
+
+  onGrowth(): void {
+    if (this.growthBytes > this.limitBytes)
+      this.start(Math.ceil(this.limitBytes / this.context.sizes.journalFileBytes) + 1);
+  }
+
+  /** An idle shard shortens its next recovery, and a full disk gets the journal's space back. */
+  onTick(isFull: boolean): void {
+    const { journal, sizes } = this.context;
+    this.idleTicks = journal.writtenBytes === this.bytesAtTick ? this.idleTicks + 1 : 0;
+    this.bytesAtTick = journal.writtenBytes;
+    const isWorthwhile =
+      journal.writtenBytes > this.endBytes && this.growthBytes > sizes.checkpointBytes / 16 + 2 * this.stateBytes;
+    if (isWorthwhile && (isFull || this.idleTicks >= IDLE_TICKS)) this.start(0);
+  }
+
+  /** The first checkpoint of a generation, whose journal is still empty. */
+  first(): Promise<void> {
+    this.running = this.take(0, 0);
+    return this.running;
+  }
+
+  /** Takes a checkpoint that begins after this call. */
+  async now(): Promise<void> {
+    while (this.running) await this.running;
+    this.start(0);
+    await this.running;
+  }
+
+  private get growthBytes(): number {
+    return this.context.journal.writtenBytes - this.baseBytes;
+  }
+
+  private get limitBytes(): number {
+    return Math.max(this.context.sizes.checkpointBytes, GROWTH_PER_STATE_BYTE * this.stateBytes);
+  }
+
+  private start(spareCount: number): void {
+    if (this.running) return;
+    const { journal, background } = this.context;
+    this.running = journal.roll().then((sequence) => this.take(sequence, spareCount));
+    background.run(this.running);
+  }
+
+  private async take(sequence: number, spareCount: number): Promise<void> {
+    const { journal, clock, sizes } = this.context;
+    const { writtenBytes, stateBytes } = journal;
+    const logs = [...this.logs.values()];
+    for (let first = 0; first < logs.length; first += SLICE_LOGS) {
+      await Promise.all(logs.slice(first, first + SLICE_LOGS).map((log) => log.checkpoint()));
+      await (journal.queuedBytes > sizes.slabBytes ? journal.flushed() : nextTurn(clock));
+    }
+    await journal.forgetBefore(sequence, spareCount);
+    this.baseBytes = writtenBytes;
+    this.endBytes = journal.writtenBytes;
+    this.stateBytes = journal.stateBytes - stateBytes;
+    this.context.statistics.checkpoints++;
+    this.running = null;
+  }
+}

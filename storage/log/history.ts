@@ -1,0 +1,80 @@
+import assert from 'node:assert';
+import type { Context } from '../context.js';
+import { type KafkaOffset, later, type RaftOffset } from '../offsets.js';
+import { lastWhere } from '../search.js';
+import { segmentHeader } from '../segments/format.js';
+import { Segment } from '../segments/segment.js';
+import type { Entry, Place } from './entry.js';
+import type { Terms } from './terms.js';
+import type { LogIdentity, LogSettings } from './types.js';
+
+const DEFAULT_SETTINGS: LogSettings = { segmentBytes: 2 ** 30, segmentMs: Infinity };
+
+/** The committed part of a log. As a `Place`, it is its own end. */
+export class History implements Place {
+  settings = DEFAULT_SETTINGS;
+  /** Replaced, never changed, so that a reader can keep the list that it started with. */
+  segments: readonly Segment[] = [];
+  /** Where Raft can resume from: compaction drops hidden entries, and leaves gaps. */
+  replicableFrom: RaftOffset;
+
+  constructor(
+    private readonly context: Context,
+    private readonly identity: LogIdentity,
+    private readonly terms: Terms,
+    segments: readonly Segment[],
+    public raft: RaftOffset,
+    public kafka: KafkaOffset,
+    /** The start of all tiers. */
+    public kafkaStart: KafkaOffset,
+  ) {
+    this.replicableFrom = raft;
+    this.setSegments(segments);
+  }
+
+  get localStart(): KafkaOffset {
+    return later(this.kafkaStart, this.segments[0]?.base.kafka ?? this.kafka);
+  }
+
+  get active(): Segment | null {
+    const last = this.segments[this.segments.length - 1];
+    return last && !last.sealed ? last : null;
+  }
+
+  /** The index of the last segment that begins at or before `offset`. */
+  find(offset: KafkaOffset): number {
+    return lastWhere(this.segments, ({ base }) => base.kafka <= offset);
+  }
+
+  append(entry: Entry): void {
+    const nowMs = this.context.clock.now();
+    const { segmentBytes, segmentMs } = this.settings;
+    let segment = this.active;
+    if (!segment || segment.size + entry.bytes.length > segmentBytes || nowMs - segment.createdMs >= segmentMs) {
+      segment?.seal();
+      const base = { raft: this.raft, kafka: this.kafka };
+      segment = Segment.empty(this.context, this.identity.group, base);
+      segment.append(segmentHeader(this.identity, base, entry.term, false));
+      this.setSegments([...this.segments, segment]);
+    }
+    segment.append(entry.bytes);
+    segment.modifiedMs = nowMs;
+    assert(segment.raft === entry.end);
+    this.raft = segment.raft;
+    this.kafka = segment.kafka;
+  }
+
+  /** Seals the open segment. False if there is none, or the cache has no page to spare. */
+  roll(): boolean {
+    const { active } = this;
+    if (!active || this.context.cache.dirty.isSpent) return false;
+    active.seal();
+    return true;
+  }
+
+  setSegments(segments: readonly Segment[]): void {
+    this.segments = segments;
+    for (const segment of segments) segment.terms = this.terms;
+    this.replicableFrom = segments.findLast(({ compacted }) => compacted)?.raft ?? segments[0]?.base.raft ?? this.raft;
+  }
+}

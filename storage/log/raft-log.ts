@@ -1,0 +1,250 @@
+import assert from 'node:assert';
+import { EMPTY } from '../../ipc/codec/bytes.js';
+import { stampBatch } from '../../ipc/records/batch.js';
+import type { Context } from '../context.js';
+import { RecordKind } from '../journal/format.js';
+import type { Commit } from '../journal/journal.js';
+import type { Slab } from '../journal/staging.js';
+import { advance, type KafkaOffset, later, RAFT_ZERO, type RaftOffset } from '../offsets.js';
+import { Segment } from '../segments/segment.js';
+import { DATA_TYPE, type Entry, entryKafkaOffset, hiddenEntry } from './entry.js';
+import { History } from './history.js';
+import { PendingEntry, PendingList } from './pending.js';
+import { ballotCodec, type LogState, type Snapshot, truncationCodec } from './state.js';
+import { Terms } from './terms.js';
+import { Translator } from './translator.js';
+import type { LogIdentity, LogOwner, Vote } from './types.js';
+import { Watermark } from './watermark.js';
+
+/** The half of a log that Raft drives: votes, appends, truncation and commitment, all kept in the journal. */
+export class RaftLog {
+  readonly identity: LogIdentity;
+  readonly group: number;
+  term: number;
+  vote: Vote | null;
+  end: RaftOffset;
+  kafkaEnd: KafkaOffset;
+  /** Known to be committed. `committed` lags it while the cache is congested or a snapshot is arriving. */
+  commitTarget: RaftOffset;
+  history: History;
+  dropped = false;
+  /** Set by the store, as soon as the log exists. */
+  owner!: LogOwner;
+  protected terms: Terms;
+  protected translator: Translator;
+  protected readonly pending = new PendingList();
+  protected readonly watermark: Watermark;
+  /** While it is above zero, nothing is applied. */
+  protected commitHolds = 0;
+
+  constructor(
+    readonly context: Context,
+    { identity, ballot, snapshot, pending }: LogState,
+  ) {
+    this.identity = identity;
+    this.group = identity.group;
+    this.term = ballot.term;
+    this.vote = ballot.vote;
+    this.terms = new Terms(snapshot.terms);
+    this.translator = new Translator(snapshot.hidden);
+    const segments = snapshot.segments.map((state) => new Segment(context, state));
+    this.history = this.historyOf(snapshot, segments);
+    this.end = this.committed;
+    this.kafkaEnd = this.history.kafka;
+    this.commitTarget = this.committed;
+    for (const bytes of pending) this.accept(bytes, null);
+    this.watermark = new Watermark(this.end, () => this.dropped || this.owner.onDurable());
+  }
+
+  get committed(): RaftOffset {
+    return this.history.raft;
+  }
+
+  get durable(): RaftOffset {
+    return this.watermark.durable;
+  }
+
+  /** 0 for an empty log. */
+  get lastTerm(): number {
+    return this.terms.last;
+  }
+
+  get pendingBytes(): number {
+    return this.pending.bytes;
+  }
+
+  /** The term of the record at `offset`, or -1 if it is unknown. */
+  termAt(offset: RaftOffset): number {
+    return offset < this.end ? (this.terms.containing(offset)?.term ?? -1) : -1;
+  }
+
+  /** Where the term of the record at `offset` begins. */
+  termStart(offset: RaftOffset): RaftOffset {
+    return this.terms.containing(offset)?.raft ?? RAFT_ZERO;
+  }
+
+  /** The end of the last term that is no higher than `term`. */
+  termEnd(term: number): RaftOffset {
+    return this.terms.after(term)?.raft ?? this.end;
+  }
+
+  /** For an offset from `replicableFrom` on. */
+  toKafka(offset: RaftOffset): KafkaOffset {
+    assert(offset >= this.history.replicableFrom && offset <= this.end);
+    return this.translator.toKafka(offset);
+  }
+
+  saveVote(term: number, vote: Vote | null): void {
+    this.term = term;
+    this.vote = vote;
+    this.watermark.note(this.record(RecordKind.vote, ballotCodec.encode({ term, vote })), this.end);
+  }
+
+  /** Copies a batch, and stamps the copy with its offset and term. */
+  appendBatch(batch: Buffer, term: number): Entry {
+    const commit = this.record(RecordKind.append, batch);
+    stampBatch(commit.memory, commit.end - batch.length, this.kafkaEnd, term);
+    return this.acceptFrom(commit, batch.length);
+  }
+
+  appendHidden(type: number, payload: Buffer, term: number): Entry {
+    return this.appendReplicated(hiddenEntry(type, payload, term, { raft: this.end, kafka: this.kafkaEnd }));
+  }
+
+  /** Copies an entry that is intact, and was stamped for this place in the log. */
+  appendReplicated(entry: Buffer): Entry {
+    return this.acceptFrom(this.record(RecordKind.append, entry), entry.length);
+  }
+
+  /** Removes the entries from `offset` on. */
+  truncate(offset: RaftOffset): void {
+    if (offset >= this.end) return;
+    this.cut(offset);
+    this.watermark.note(this.record(RecordKind.truncate, truncationCodec.encode(offset)), this.end);
+  }
+
+  /** Calls back, in order, once everything recorded so far is durable. */
+  afterFlush(callback: () => void): void {
+    this.context.journal.afterFlush(callback);
+  }
+
+  /** Applies the entries below `offset`: now, or later if the cache is congested. */
+  commit(offset: RaftOffset): void {
+    assert(offset <= this.end);
+    this.commitTarget = later(this.commitTarget, offset);
+    this.applyCommitted();
+  }
+
+  /** Resolves once a restart would find all that is now committed to be committed. */
+  persistCommit(): Promise<void> {
+    if (!this.dropped) this.record(RecordKind.commit, EMPTY);
+    return this.context.journal.flushed();
+  }
+
+  pendingEntries(): Iterable<Entry> {
+    return this.pending.all();
+  }
+
+  /** At least one entry, if there is any at or after `offset`. */
+  pendingFrom(offset: RaftOffset, maxBytes: number): Entry[] {
+    return this.pending.from(offset, maxBytes);
+  }
+
+  detachFrom(slab: Slab): void {
+    this.pending.detachFrom(slab);
+  }
+
+  /** Repeats what a journal record did. `body` is a private copy. */
+  replay(kind: number, body: Buffer, commitTarget: RaftOffset): void {
+    this.commit(commitTarget);
+    if (kind === RecordKind.append) this.accept(body, null);
+    else if (kind === RecordKind.truncate) this.cut(truncationCodec.decode(body));
+    else if (kind === RecordKind.vote) ({ term: this.term, vote: this.vote } = ballotCodec.decode(body));
+    this.watermark.durable = this.end;
+  }
+
+  protected record(kind: RecordKind, body: Buffer): Commit {
+    assert(!this.dropped, 'a dropped log takes no records');
+    return this.context.journal.record(kind, this, body);
+  }
+
+  /** Makes `snapshot` the committed part of the log. Pending entries stay only if they continue it. */
+  protected resetTo(snapshot: Snapshot, segments: readonly Segment[]): void {
+    const { committed } = snapshot;
+    assert(committed >= this.committed, 'an install must not take back what is committed');
+    const terms = new Terms(snapshot.terms);
+    const continues = committed === 0 || this.termAt(advance(committed, -1)) === terms.last;
+    const kept = continues ? this.pending.all().filter(({ offset }) => offset >= committed) : [];
+    if (!continues) this.watermark.truncate(this.committed);
+    this.pending.truncate(0);
+    this.terms = terms;
+    this.translator = new Translator(snapshot.hidden);
+    const { settings } = this.history;
+    this.history = this.historyOf(snapshot, segments);
+    this.history.settings = settings;
+    this.end = committed;
+    this.kafkaEnd = this.history.kafka;
+    for (const { bytes, slab } of kept) this.accept(bytes, slab);
+    this.commitTarget = later(this.commitTarget, committed);
+    assert(this.commitTarget <= this.end);
+  }
+
+  protected readonly applyCommitted = (): void => {
+    if (this.commitHolds > 0) return;
+    const { pending } = this;
+    const { dirty } = this.context.cache;
+    this.commitHolds++;
+    for (let entry = pending.first; entry && entry.end <= this.commitTarget; entry = pending.first) {
+      if (dirty.isSpent) {
+        dirty.onRoom(this.applyCommitted);
+        break;
+      }
+      pending.shift();
+      this.history.append(entry);
+      this.owner.apply(entry);
+    }
+    this.commitHolds--;
+  };
+
+  private historyOf({ committed, kafkaStart }: Snapshot, segments: readonly Segment[]): History {
+    return new History(
+      this.context,
+      this.identity,
+      this.terms,
+      segments,
+      committed,
+      this.translator.toKafka(committed),
+      kafkaStart,
+    );
+  }
+
+  private acceptFrom(commit: Commit, length: number): Entry {
+    const entry = this.accept(commit.memory.subarray(commit.end - length, commit.end), commit.slab);
+    this.watermark.note(commit, this.end);
+    return entry;
+  }
+
+  private accept(bytes: Buffer, slab: Slab | null): Entry {
+    const entry = new PendingEntry(this.end, bytes, slab);
+    assert(entryKafkaOffset(bytes, 0) === this.kafkaEnd && entry.end > entry.offset && entry.term >= this.terms.last);
+    assert(bytes.length <= this.context.sizes.maxEntryBytes);
+    if (entry.term !== this.terms.last || this.end === 0) {
+      this.terms.begin(entry.term, { raft: this.end, kafka: this.kafkaEnd });
+    }
+    if (entry.type === DATA_TYPE) this.kafkaEnd = advance(this.kafkaEnd, entry.end - entry.offset);
+    else this.translator.noteHidden(this.end, this.kafkaEnd);
+    this.end = entry.end;
+    this.pending.push(entry);
+    return entry;
+  }
+
+  private cut(offset: RaftOffset): void {
+    assert(offset >= this.commitTarget, 'committed entries are never truncated');
+    this.pending.truncate(offset);
+    this.terms.truncate(offset);
+    this.translator.truncate(offset);
+    this.watermark.truncate(offset);
+    this.end = offset;
+    this.kafkaEnd = this.translator.toKafka(offset);
+  }
+}

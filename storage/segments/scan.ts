@@ -1,0 +1,235 @@
+import { crc32c } from '@node-rs/crc32';
+import { nextTurn } from '../../ipc/clock.js';
+import { copyInto } from '../../ipc/codec/bytes.js';
+import { BATCH_HEADER_BYTES } from '../../ipc/records/batch.js';
+import { addRange, PAGE_BYTES, type Page, Pins, viewsOf, WINDOW_TRANSFERS } from '../cache/pages.js';
+import { hasCode } from '../disk/disk.js';
+import {
+  entryChecksum,
+  entryKafkaEnd,
+  entrySize,
+  follows,
+  isFramed,
+  type Place,
+  PREFIX_BYTES,
+  raftEndAfter,
+} from '../log/entry.js';
+import { DamageError } from '../log/types.js';
+import type { KafkaOffset, RaftOffset } from '../offsets.js';
+import type { Segment } from './segment.js';
+import type { IndexPoint } from './segment-index.js';
+
+/** Holds a header that straddles two pages, and only until its visitor returns. */
+const straddling = Buffer.alloc(BATCH_HEADER_BYTES);
+
+export interface Visitor {
+  /** How many more bytes it expects to take, which sizes the reads from disk. */
+  readonly appetiteBytes: number;
+  /** Sees the entry's header. False ends the scan before the entry. */
+  wants(scan: Scan): boolean;
+  /** The whole entry is in memory, and has been checked if it came from disk. */
+  take(scan: Scan): void;
+}
+
+/** Walks the entries of consecutive segments through the cache. As a `Place`, it is where the current entry begins. */
+export class Scan implements Place {
+  segment: Segment;
+  position: number;
+  raft: RaftOffset;
+  kafka: KafkaOffset;
+  /** The current entry's header lies in `buffer` at `at`. */
+  buffer: Buffer = straddling;
+  at = 0;
+  size = 0;
+  private readonly arena: Buffer;
+  private touchedDisk = false;
+
+  /** Starts at `from` in segment number `current`. The last segment ends at `lastSize`, if that is given. */
+  constructor(
+    private readonly segments: readonly Segment[],
+    private current: number,
+    from: IndexPoint,
+    private readonly lastSize = Infinity,
+  ) {
+    this.segment = segments[current] as Segment;
+    this.position = from.position;
+    this.raft = from.raft;
+    this.kafka = from.kafka;
+    this.arena = this.segment.context.cache.arena;
+  }
+
+  /** Visits what the cache holds. False if it needs more, which `finish` then loads. Throws a DamageError. */
+  step(visitor: Visitor): boolean {
+    for (;;) {
+      if (this.position >= this.limit && !this.enterNext()) return true;
+      if (!this.readHeader()) return false;
+      if (!visitor.wants(this)) return true;
+      if (!this.check()) return false;
+      const raft = raftEndAfter(this, this.buffer, this.at);
+      const kafka = entryKafkaEnd(this.buffer, this.at);
+      visitor.take(this);
+      this.raft = raft;
+      this.kafka = kafka;
+      this.position += this.size;
+    }
+  }
+
+  /** The caller keeps the segments pinned. */
+  async finish(visitor: Visitor): Promise<void> {
+    const { cache, sizes, clock } = this.segment.context;
+    const window = new Pins(cache, cache.loads);
+    try {
+      while (!this.step(visitor)) {
+        window.release();
+        while (cache.loads.isSpent) await cache.loads.room();
+        const wanted = Math.min(
+          visitor.appetiteBytes + sizes.indexIntervalBytes,
+          WINDOW_TRANSFERS * sizes.transferBytes,
+        );
+        const end = this.position + Math.max(this.size, BATCH_HEADER_BYTES, wanted);
+        await this.segment.file.load(this.position, end, window).catch((error) => {
+          throw hasCode(error, 'EIO') ? this.damage('the disk cannot read it') : error;
+        });
+        // A window that another reader had already loaded would otherwise let a long scan hold the loop.
+        if (visitor.appetiteBytes === Infinity) await nextTurn(clock);
+      }
+    } finally {
+      window.release();
+    }
+  }
+
+  /** Starts loading what a reader that has just taken `bytes` from disk is likely to ask for next. */
+  readAhead(bytes: number): void {
+    const { file, context } = this.segment;
+    const { cache, sizes, background } = context;
+    const unit = sizes.transferBytes;
+    if (!this.touchedDisk || bytes * 16 < unit) return;
+    const end = Math.min(file.size, this.position + Math.min(2 * bytes, WINDOW_TRANSFERS * unit));
+    for (let from = this.position; from < end && cache.loads.used * 2 < cache.loads.limit; ) {
+      const to = Math.min(file.size, from - (from % unit) + unit);
+      if (!file.pages.has(Math.floor((to - 1) / PAGE_BYTES))) {
+        const { segment } = this;
+        const pins = new Pins(cache, cache.loads);
+        segment.pin();
+        // The reader meets a failure again when it gets there, and reports it.
+        const loaded = Promise.allSettled([file.load(from, to, pins)]).then(() => {
+          pins.release();
+          segment.unpin();
+        });
+        background.run(loaded);
+      }
+      from = to;
+    }
+  }
+
+  /** Adds the current entry to `ranges`, and its pages to `pins`. */
+  collect(ranges: number[], pins: Pins | null): void {
+    const end = this.position + this.size;
+    for (let from = this.position; from < end; ) {
+      const page = this.pageAt(from) as Page;
+      const inPage = from % PAGE_BYTES;
+      const length = Math.min(end - from, PAGE_BYTES - inPage);
+      page.wanted = false;
+      pins?.add(page);
+      addRange(ranges, page.address + inPage, length);
+      from += length;
+    }
+  }
+
+  /** A private copy of the current entry. */
+  copy(): Buffer {
+    const entry = Buffer.allocUnsafe(this.size);
+    this.copyTo(entry, 0);
+    return entry;
+  }
+
+  copyTo(target: Buffer, start: number): void {
+    let at = start;
+    for (const piece of this.pieces()) {
+      copyInto(target, at, piece);
+      at += piece.length;
+    }
+  }
+
+  private get limit(): number {
+    const { size } = this.segment.file;
+    return this.current === this.segments.length - 1 ? Math.min(size, this.lastSize) : size;
+  }
+
+  private pieces(): Buffer[] {
+    const ranges: number[] = [];
+    this.collect(ranges, null);
+    return viewsOf(this.arena, ranges);
+  }
+
+  private enterNext(): boolean {
+    const next = this.segments[this.current + 1];
+    if (!next) return false;
+    this.current++;
+    this.segment = next;
+    this.position = 0;
+    this.raft = next.base.raft;
+    this.kafka = next.base.kafka;
+    return true;
+  }
+
+  private pageAt(position: number): Page | null {
+    const page = this.segment.file.pages.get(Math.floor(position / PAGE_BYTES));
+    return page && page.validFrom <= position % PAGE_BYTES ? page : null;
+  }
+
+  private readHeader(): boolean {
+    const { arena, position, segment } = this;
+    const room = this.limit - position;
+    const inPage = position % PAGE_BYTES;
+    const length = Math.min(room, BATCH_HEADER_BYTES);
+    const page = this.pageAt(position);
+    this.size = 0;
+    if (!page) return false;
+    this.buffer = arena;
+    this.at = page.address + inPage;
+    if (inPage + length > PAGE_BYTES) {
+      const first = PAGE_BYTES - inPage;
+      const next = this.pageAt(position + first);
+      if (!next) return false;
+      arena.copy(straddling, 0, this.at, this.at + first);
+      arena.copy(straddling, first, next.address, next.address + length - first);
+      this.buffer = straddling;
+      this.at = 0;
+    }
+    const { buffer, at } = this;
+    const largest = Math.min(room, segment.context.sizes.maxEntryBytes);
+    if (!isFramed(buffer, at, largest)) throw this.damage('no entry begins there');
+    if (!follows(this, buffer, at, segment.compacted) || entryKafkaEnd(buffer, at) > segment.kafka) {
+      throw this.damage('its offsets are out of order');
+    }
+    this.size = entrySize(buffer, at);
+    return true;
+  }
+
+  private check(): boolean {
+    const end = this.position + this.size;
+    let fromDisk = false;
+    for (let from = this.position; from < end; from += PAGE_BYTES - (from % PAGE_BYTES)) {
+      const page = this.pageAt(from);
+      if (!page) return false;
+      fromDisk ||= page.fromDisk;
+    }
+    if (!fromDisk) return true;
+    this.touchedDisk = true;
+    let sum = 0;
+    let skip: number = PREFIX_BYTES;
+    for (const piece of this.pieces()) {
+      if (skip < piece.length) sum = crc32c(skip > 0 ? piece.subarray(skip) : piece, sum);
+      skip -= piece.length;
+    }
+    if (sum !== entryChecksum(this.buffer, this.at)) throw this.damage('its checksum is wrong');
+    if (this.segment.terms?.agreeWith(this, this.buffer, this.at) === false) throw this.damage('its term is wrong');
+    return true;
+  }
+
+  private damage(reason: string): DamageError {
+    const { context, file } = this.segment;
+    return DamageError.at(context.disk.describe(file.path), this.position, this.kafka, reason);
+  }
+}

@@ -1,0 +1,79 @@
+import { crc32c } from '@node-rs/crc32';
+import { codec, FORMAT_VERSION } from '../../ipc/codec/compile.js';
+import { array, type Decoded, int64, struct } from '../../ipc/codec/schema.js';
+import type { AbortedTransaction } from '../log/types.js';
+import { kafkaOffset, raftOffset } from '../offsets.js';
+import { lastWhere } from '../search.js';
+
+/** A place from which a segment can be read. `maxTimestamp` is that of all that comes before it in the segment. */
+const point = struct({ position: int64, raft: raftOffset, kafka: kafkaOffset, maxTimestamp: int64 });
+export type IndexPoint = Decoded<typeof point>;
+
+const abort = struct({
+  producerId: int64,
+  firstOffset: kafkaOffset,
+  lastOffset: kafkaOffset,
+  lastStableOffset: kafkaOffset,
+});
+const indexCodec = codec(struct({ points: array(point), aborted: array(abort) }));
+
+const FILE_HEADER_BYTES = 4;
+const BYTES_PER_ITEM = 96;
+
+/** The sparse offset and time index of a segment from byte `from` on, and its abort markers. */
+export class SegmentIndex {
+  private nextPosition: number;
+
+  constructor(
+    readonly from: number,
+    readonly points: IndexPoint[] = [],
+    readonly aborted: AbortedTransaction[] = [],
+  ) {
+    this.nextPosition = from;
+  }
+
+  /** Null unless `file` is intact and belongs to the segment called `name`. */
+  static decode(file: Buffer | null, name: string): SegmentIndex | null {
+    if (!file || file.length <= FILE_HEADER_BYTES) return null;
+    const body = file.subarray(FILE_HEADER_BYTES);
+    if (file.readUInt32BE(0) !== checksum(body, name)) return null;
+    const { points, aborted } = indexCodec.decode(body);
+    return new SegmentIndex(0, points, aborted);
+  }
+
+  get memoryBytes(): number {
+    return (1 + this.points.length + this.aborted.length) * BYTES_PER_ITEM;
+  }
+
+  encode(name: string): Buffer {
+    const file = Buffer.concat([Buffer.alloc(FILE_HEADER_BYTES), indexCodec.encode(this)]);
+    file.writeUInt32BE(checksum(file.subarray(FILE_HEADER_BYTES), name));
+    return file;
+  }
+
+  wantsPoint(position: number): boolean {
+    return position >= this.nextPosition;
+  }
+
+  addPoint({ position, raft, kafka, maxTimestamp }: IndexPoint, intervalBytes: number): void {
+    this.points.push({ position, raft, kafka, maxTimestamp });
+    this.nextPosition = position + intervalBytes;
+  }
+
+  /** The last point that passes `test`, which must hold for a prefix of the points. */
+  lastPoint(test: (point: IndexPoint) => boolean): IndexPoint | undefined {
+    return this.points[lastWhere(this.points, test)];
+  }
+
+  /** This whole index, continued by `rest`. */
+  joinedTo(rest: SegmentIndex): SegmentIndex {
+    const joined = new SegmentIndex(0, this.points.concat(rest.points), this.aborted.concat(rest.aborted));
+    joined.nextPosition = rest.nextPosition;
+    return joined;
+  }
+}
+
+/** The name and version are mixed in, so that an index of another segment or format is simply rebuilt. */
+function checksum(body: Buffer, name: string): number {
+  return crc32c(body, crc32c(`${name}/${FORMAT_VERSION}`));
+}

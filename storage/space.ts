@@ -1,0 +1,35 @@
+import type { Surroundings } from './context.js';
+
+const MIB = 1024 * 1024;
+
+/** Says when the disk is too full for new records. The reserve lets checkpoints, deletes and retention go on. */
+export class SpaceWatch {
+  isFull = false;
+  private checking = false;
+
+  constructor(private readonly context: Surroundings) {}
+
+  async check(): Promise<void> {
+    if (this.checking) return;
+    this.checking = true;
+    const { totalBytes, freeBytes } = await this.context.disk.space();
+    this.checking = false;
+    const reserveBytes = Math.min(this.context.sizes.reserveBytes, totalBytes / 10);
+    // A margin keeps it from flapping.
+    this.set(freeBytes < reserveBytes * (this.isFull ? 1.25 : 1), freeBytes);
+  }
+
+  onOutOfSpace(): void {
+    this.set(true, 0);
+  }
+
+  private set(isFull: boolean, freeBytes: number): void {
+    if (isFull === this.isFull) return;
+    this.isFull = isFull;
+    const { disk, logger } = this.context;
+    const where = `the disk of ${disk.describe('.')}`;
+    const free = `${Math.floor(freeBytes / MIB)} MiB free`;
+    if (isFull) logger.warn(`${where} has ${free}, so writes are refused: free some space or lower retention`);
+    else logger.info(`${where} has ${free}, so writes are accepted again`);
+  }
+}

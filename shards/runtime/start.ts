@@ -4,12 +4,12 @@ import { RunningShard } from './running-shard.js';
 import type { Environment, Shard } from './shard.js';
 
 /** Each registers its handlers and says what runs on the replicas of its kind. */
-const AREAS: readonly ((shard: Shard) => void)[] = [installAnnouncements, installHosting];
+export const AREAS: readonly ((shard: Shard) => void)[] = [installAnnouncements, installHosting];
 
 /** Resolves once the shard's logs are recovered and flushed. */
-export async function startShard(environment: Environment): Promise<RunningShard> {
+export async function startShard(environment: Environment, areas = AREAS): Promise<RunningShard> {
   const shard = new RunningShard(environment);
-  for (const install of AREAS) install(shard);
+  for (const install of areas) install(shard);
   await shard.start();
   return shard;
 }

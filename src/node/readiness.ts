@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { NodeProfile } from '../../ipc/cluster/changes.js';
 import type { ClusterView } from '../../ipc/cluster/view.js';
 import { CONTROLLER_GROUP } from '../../ipc/placement.js';
@@ -21,7 +22,11 @@ function when(view: ClusterView, holds: () => boolean): Promise<void> {
  * Resolves once Metadata would send clients to the right place: the cluster knows this node's present address, and the
  * groups that depend on this node alone have elected it. Other groups may take any time, and clients retry for them.
  */
-export async function whenReady(view: ClusterView, { id, directoryId, host, port }: NodeProfile): Promise<void> {
+export async function whenReady(
+  view: ClusterView,
+  { id, directoryId, host, port }: NodeProfile,
+  wait = (delayMs: number): Promise<void> => setTimeout(delayMs, undefined, { ref: false }),
+): Promise<void> {
   await when(view, () => {
     const known = view.nodes.get(id);
     return view.clusterId !== '' && known?.directoryId === directoryId && known.host === host && known.port === port;
@@ -36,5 +41,5 @@ export async function whenReady(view: ClusterView, { id, directoryId, host, port
     while (awaited.length > 0 && isSettled(awaited.at(-1) as number)) awaited.pop();
     return awaited.length === 0;
   });
-  await Promise.race([elected, new Promise((resolve) => setTimeout(resolve, ELECTION_PATIENCE_MS).unref())]);
+  await Promise.race([elected, wait(ELECTION_PATIENCE_MS)]);
 }

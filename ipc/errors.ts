@@ -2,3 +2,10 @@
 export class OperatorError extends Error {
   override readonly name = 'OperatorError';
 }
+
+/** Ends the thread with `error`, past any handler on the stack. A worker's parent receives it as an event. */
+export function throwUncaught(error: Error): void {
+  process.nextTick(() => {
+    throw error;
+  });
+}

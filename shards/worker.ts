@@ -6,6 +6,7 @@ import { pino } from 'pino';
 import { Handlers } from '../ipc/calls/handlers.js';
 import { systemClock } from '../ipc/clock.js';
 import { ClusterView } from '../ipc/cluster/view.js';
+import { throwUncaught } from '../ipc/errors.js';
 import { Mesh } from '../ipc/links/mesh.js';
 import type { PeerTls } from '../ipc/links/peer-tls.js';
 import { TcpNetwork } from '../ipc/links/tcp.js';
@@ -32,13 +33,6 @@ let tls: PeerTls | undefined;
 const pool: Pool = {
   run: <Input, Output>({ name }: Task<Input, Output>, input: Input) => host.runTask(name, input) as Promise<Output>,
 };
-
-/** An uncaught error ends this thread, and the main thread then ends the process. */
-function fail(error: Error): void {
-  process.nextTick(() => {
-    throw error;
-  });
-}
 
 async function createEnvironment(options: ShardOptions): Promise<Environment> {
   const { profile, index, settings, logLevel } = options;
@@ -84,7 +78,7 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
     peers,
     peerHandlers,
     pool,
-    fail,
+    fail: throwUncaught,
   };
 }
 

@@ -2,9 +2,9 @@
 import type { Flags } from '../config/flags.js';
 import { resolveConfig } from '../config/node-config.js';
 import { PASSWORD_VARIABLE } from '../config/security-config.js';
+import { openLogOutput } from '../node/log-output.js';
 import { Node } from '../node/node.js';
 import { exitWith } from './exit.js';
-import { openLogOutput } from './log-output.js';
 
 export async function runNode(flags: Flags): Promise<void> {
   const config = resolveConfig(flags, process.env[PASSWORD_VARIABLE]);

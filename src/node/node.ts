@@ -7,7 +7,7 @@ import { FORMAT_VERSION } from '../../ipc/codec/compile.js';
 import { OperatorError } from '../../ipc/errors.js';
 import { ShardThreads, type ThreadEvents } from '../../shards/entry.js';
 import { startAdminServer } from '../admin/server.js';
-import { formatAddress } from '../config/address.js';
+import { formatAddress, isWildcard } from '../config/address.js';
 import type { NodeConfig } from '../config/node-config.js';
 import { Gateway } from '../gateway/gateway.js';
 import { Hub } from '../gateway/hub.js';
@@ -28,12 +28,14 @@ export interface Endpoints {
   readonly bootstrap: string;
   readonly port: number;
   readonly adminPort: number;
+  readonly adminUrl: string;
   readonly rpcPort: number;
 }
 
 export class Node {
   /** Its `node` field is added once the data directory has said which node this is. */
   logger: Logger;
+  broker: Broker | undefined;
   private readonly memory: MemoryPlan;
   private readonly threads: ShardThreads;
   /** What `stop` undoes, last first. */
@@ -63,6 +65,7 @@ export class Node {
     this.logger = this.logger.child({ node: nodeId });
 
     const broker = this.createBroker(nodeId);
+    this.broker = broker;
     const profile = this.describe(file, gateway.port);
     const adminPort = await this.startAdmin(broker, profile, tls);
     if (tls !== null) this.cleanUps.push(tls.protect(gateway, threads, this.logger));
@@ -83,7 +86,16 @@ export class Node {
     await whenReady(broker.view, profile);
     this.advanceTo('ready');
     gateway.serve(new Hub(broker, new Router(handlers, features), memory.incomingBytes), memory.unreadBytes);
-    return { nodeId, bootstrap: formatAddress(profile), port: gateway.port, adminPort, rpcPort: threads.rpcPort };
+    const adminAddress = formatAddress({ host: isWildcard(config.host) ? profile.host : config.host, port: adminPort });
+    const adminUrl = `${tls === null ? 'http' : 'https'}://${adminAddress}`;
+    return {
+      nodeId,
+      bootstrap: formatAddress(profile),
+      port: gateway.port,
+      adminPort,
+      adminUrl,
+      rpcPort: threads.rpcPort,
+    };
   }
 
   /** May be called at any time after `start`, and must be called if that fails. */

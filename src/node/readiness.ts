@@ -6,7 +6,8 @@ import { CONTROLLER_GROUP } from '../../ipc/placement.js';
 /** One partition that cannot elect, on a full disk say, must not keep clients from all the others. */
 const ELECTION_PATIENCE_MS = 10_000;
 
-function when(view: ClusterView, holds: () => boolean): Promise<void> {
+/** Resolves as soon as `holds`, which is asked now and after each change of the view. */
+export function when(view: ClusterView, holds: () => boolean): Promise<void> {
   return new Promise((resolve) => {
     const check = (): void => {
       if (!holds()) return;

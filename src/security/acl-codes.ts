@@ -9,3 +9,7 @@ export const Permission = { deny: 2, allow: 3 } as const;
 /** As a literal resource name or a host. */
 export const WILDCARD = '*';
 export const ANY_USER = 'User:*';
+
+/** Kafka defines resources and operations that no API here needs. ACLs on them are stored all the same. */
+export const LAST_RESOURCE_TYPE = 7;
+export const LAST_OPERATION = 15;

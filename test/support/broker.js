@@ -77,13 +77,15 @@ export class BrokerProcess {
     createInterface({ input: this.child.stdout }).on('line', (line) => this.#onLine(line));
 
     this.isReady = false;
-    const { bootstrap, port, adminPort, rpcPort } = await this.nextLog(({ msg }) => msg?.startsWith('Ready on'));
+    const { bootstrap, port, adminPort, adminUrl, rpcPort } = await this.nextLog(({ msg }) =>
+      msg?.startsWith('Ready on'),
+    );
     Object.assign(this, {
       bootstrap,
       port,
       adminPort,
       rpcPort,
-      adminUrl: `http://127.0.0.1:${adminPort}`,
+      adminUrl,
       isReady: true,
     });
     this.flags.port = port;

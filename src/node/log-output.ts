@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import { destination } from 'pino';
 
 const STANDARD_OUTPUT = 1;
@@ -6,7 +7,7 @@ const STANDARD_OUTPUT = 1;
 export async function openLogOutput(): Promise<(line: string) => void> {
   // Synchronous, so that the lines before a crash are not lost.
   const output = destination({ dest: STANDARD_OUTPUT, sync: true });
-  if (!process.stdout.isTTY) return (line) => void output.write(line);
+  if (!isatty(STANDARD_OUTPUT)) return (line) => void output.write(line);
 
   const { prettyFactory } = await import('pino-pretty');
   const prettify = prettyFactory({ ignore: 'node', singleLine: true, translateTime: 'SYS:HH:MM:ss.l' });

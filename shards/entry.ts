@@ -11,6 +11,7 @@ import { createSiblingRings } from '../ipc/links/tcp.js';
 import { shardOf } from '../ipc/placement.js';
 import type { Pool, Task } from '../ipc/pool.js';
 import { createRingPair, RingExchange } from '../ipc/ring/exchange.js';
+import type { Inspector } from '../storage/inspect/inspector.js';
 import type { HostControl, NodeOptions, ShardControl } from './control.js';
 
 const REQUEST_RING_BYTES = 4 << 20;
@@ -123,4 +124,9 @@ export class ShardThreads {
     expose(offered, host.port1);
     return { worker, control: wrap<ShardControl>(control.port1) };
   }
+}
+
+/** Reads a stopped node's files, on this thread. */
+export async function openInspector(directory: string, directoryId: string): Promise<Inspector> {
+  return (await import('../storage/inspect/inspector.js')).Inspector.of(directory, directoryId);
 }

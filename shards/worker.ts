@@ -12,6 +12,7 @@ import type { PeerTls } from '../ipc/links/peer-tls.js';
 import { TcpNetwork } from '../ipc/links/tcp.js';
 import type { Pool, Task } from '../ipc/pool.js';
 import { RingExchange } from '../ipc/ring/exchange.js';
+import { openFileBudget } from '../storage/disk/descriptors.js';
 import { FileDisk } from '../storage/disk/file-disk.js';
 import { sizesFor } from '../storage/sizes.js';
 import type { HostControl, ShardControl, ShardOptions } from './control.js';
@@ -20,9 +21,6 @@ import type { Environment } from './runtime/shard.js';
 import { startShard } from './runtime/start.js';
 
 const DEFAULT_FILE_THREADS = 4;
-/** For the whole node. Clients' sockets need descriptors too. */
-const OPEN_FILES = 2048;
-const FEWEST_OPEN_FILES = 64;
 
 const { controlPort, hostPort } = workerData as Record<'controlPort' | 'hostPort', MessagePort>;
 const host = wrap<HostControl>(hostPort);
@@ -69,7 +67,7 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
       directory: options.dataDirectory,
       ioCounter: options.ioCounter,
       backgroundLimit: Math.max(1, fileThreads - count),
-      maxOpenFiles: Math.max(FEWEST_OPEN_FILES, Math.floor(OPEN_FILES / count)),
+      maxOpenFiles: Math.ceil(openFileBudget() / count),
     }),
     sizes: sizesFor(options.memoryBytes),
     view: new ClusterView(profile.id, settings),

@@ -2,8 +2,10 @@ import { nextTurn } from '../ipc/clock.js';
 import type { Context } from './context.js';
 import type { Log } from './log/log.js';
 
-/** Logs whose states are built in one turn of the loop, and whose segments are flushed together. */
+/** Logs whose states are built in one turn of the loop. */
 const SLICE_LOGS = 64;
+/** Enough to share the file system's own commits, and few enough that other I/O is not kept waiting. */
+const SLICES_FLUSHING = 8;
 const IDLE_TICKS = 5;
 /** With very many logs a checkpoint is large, and must not become most of what is written. */
 const GROWTH_PER_STATE_BYTE = 4;
@@ -73,13 +75,18 @@ export class Checkpoints {
   }
 
   private async take(sequence: number, spareCount: number): Promise<void> {
-    const { journal, clock, sizes } = this.context;
+    const { journal, clock, sizes, background } = this.context;
     const { writtenBytes, stateBytes } = journal;
     const logs = [...this.logs.values()];
+    const slices: Promise<unknown>[] = [];
     for (let first = 0; first < logs.length; first += SLICE_LOGS) {
-      await Promise.all(logs.slice(first, first + SLICE_LOGS).map((log) => log.checkpoint()));
+      const slice = Promise.all(logs.slice(first, first + SLICE_LOGS).map((log) => log.checkpoint()));
+      slices.push(slice);
+      background.run(slice);
+      await slices.at(-SLICES_FLUSHING);
       await (journal.queuedBytes > sizes.slabBytes ? journal.flushed() : nextTurn(clock));
     }
+    await Promise.all(slices);
     await journal.forgetBefore(sequence, spareCount);
     this.baseBytes = writtenBytes;
     this.endBytes = journal.writtenBytes;

@@ -34,6 +34,6 @@ export interface Context extends SegmentContext {
 
 export function segmentContext({ disk, clock, sizes, logger }: Surroundings, background: Background): SegmentContext {
   const cache = new PageCache(disk, sizes);
-  const writeBehind = new WriteBehind(cache, disk, background, SEGMENT_DIRECTORY);
+  const writeBehind = new WriteBehind(cache, disk, background, SEGMENT_DIRECTORY, sizes);
   return { disk, clock, sizes, logger, background, cache, writeBehind, indexes: new IndexCache(sizes) };
 }

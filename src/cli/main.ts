@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { exitWith } from './exit.js';
+import { addLogCommand } from './log.js';
 import { startCommand } from './start.js';
 
 /** Runs the command that `process.argv` names. */
@@ -17,5 +18,6 @@ export function main(version: string): void {
         ),
     });
   program.addCommand(startCommand().copyInheritedSettings(program));
+  addLogCommand(program);
   program.parseAsync().catch(exitWith);
 }

@@ -53,7 +53,9 @@ export function parseNodeFile(text: string): NodeFile {
   return { formatVersion, directoryId, nodeId, generation };
 }
 
-function read(directory: string, path: string): NodeFile | null {
+/** Null for a directory that no node has used. */
+export function readNodeFile(directory: string): NodeFile | null {
+  const path = join(directory, 'node.json');
   const cure = 'Restore it from a backup, or empty the directory to start this node afresh.';
   if (!existsSync(path)) {
     if (existsSync(join(directory, 'journal'))) throw new OperatorError(`${path} is missing beside a journal. ${cure}`);
@@ -69,7 +71,7 @@ function read(directory: string, path: string): NodeFile | null {
 /** Counts this start, durably, before any journal bears its number. The caller holds the directory's lock. */
 export function recordStart(directory: string, nodeId: number | undefined): NodeFile {
   const path = join(directory, 'node.json');
-  const last = read(directory, path) ?? {
+  const last = readNodeFile(directory) ?? {
     formatVersion: FORMAT_VERSION,
     directoryId: randomBytes(16).toString('base64url'),
     nodeId: nodeId ?? 0,

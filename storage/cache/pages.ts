@@ -58,7 +58,7 @@ export class Budget {
   used = 0;
   private readonly waiting = new Set<() => void>();
 
-  constructor(readonly limit: number) {}
+  constructor(public limit: number) {}
 
   get isSpent(): boolean {
     return this.used >= this.limit;
@@ -102,8 +102,8 @@ export class PageCache {
   constructor(disk: Disk, sizes: Sizes) {
     this.capacity = sizes.cacheBytes / PAGE_BYTES;
     const share = (eighths: number): number => Math.ceil((this.capacity * eighths) / 8);
-    this.dirty = new Budget(Math.min(share(3), (96 * sizes.transferBytes) / PAGE_BYTES));
-    this.fetches = new Budget(share(4));
+    this.dirty = new Budget(share(4));
+    this.fetches = new Budget(share(3));
     this.loads = new Budget(share(1));
     this.spentKept = Math.min(share(1), SPENT_BYTES_KEPT / PAGE_BYTES);
     const overdraftBytes = Math.max(sizes.maxEntryBytes, WINDOW_TRANSFERS * sizes.transferBytes) + 4 * PAGE_BYTES;

@@ -1,7 +1,12 @@
 import type { Background } from '../background.js';
 import type { Disk } from '../disk/disk.js';
+import type { Sizes } from '../sizes.js';
 import type { PagedFile } from './paged-file.js';
-import type { PageCache } from './pages.js';
+import { PAGE_BYTES, type PageCache } from './pages.js';
+
+const USUAL_TRANSFERS = 48;
+/** With thousands of busy files, less than this would write each one a block at a time. */
+const PAGES_PER_FILE = 1.5;
 
 /** Decides which files are written when many share the dirty budget, and flushes the directory that names them. */
 export class WriteBehind {
@@ -11,20 +16,31 @@ export class WriteBehind {
   private currentFlush: Promise<void> = Promise.resolve();
   private nextFlush: Promise<void> | null = null;
 
+  private readonly maxPages: number;
+  /** How many pages may wait, and how many more may be on their way to the disk. */
+  private readonly usualPages: number;
+
   constructor(
     private readonly cache: PageCache,
     private readonly disk: Disk,
     private readonly background: Background,
     private readonly directory: string,
-  ) {}
+    sizes: Sizes,
+  ) {
+    this.maxPages = cache.dirty.limit;
+    this.usualPages = Math.min(this.maxPages / 2, (USUAL_TRANSFERS * sizes.transferBytes) / PAGE_BYTES);
+  }
 
-  /** Keeps half the budget free or being freed, so that commits seldom have to wait. */
+  /** Starts writes while too much waits, early enough that commits seldom have to. */
   relieve(): void {
     const { dirty } = this.cache;
-    if ((dirty.used - this.pagesInFlight) * 2 <= dirty.limit) return;
+    const wantedPages = Math.max(this.usualPages, this.waiting.size * PAGES_PER_FILE);
+    const allowedPages = Math.min(wantedPages, this.maxPages - this.usualPages / 2);
+    dirty.limit = Math.min(this.maxPages, allowedPages + this.usualPages);
+    if (dirty.used - this.pagesInFlight <= allowedPages) return;
     for (const file of this.waiting) {
       file.startWrite();
-      if ((dirty.used - this.pagesInFlight) * 2 <= dirty.limit) return;
+      if (dirty.used - this.pagesInFlight <= allowedPages) return;
     }
   }
 

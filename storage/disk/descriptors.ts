@@ -1,7 +1,19 @@
 import fs from 'node:fs';
 import { promisify } from 'node:util';
+import { hasCode } from './disk.js';
 
 export const closeDescriptor = promisify(fs.close);
+
+const MOST_OPEN_FILES = 16_384;
+/** Node raises its limit to the system's at start, and this is the least that macOS then gives. */
+const USUAL_LIMIT = 10_240;
+
+/** How many segment files the whole process may keep open: a quarter of its limit, since sockets need the rest. */
+export function openFileBudget(): number {
+  const limits = process.platform === 'linux' ? fs.readFileSync('/proc/self/limits', 'latin1') : '';
+  const limit = Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? USUAL_LIMIT);
+  return Math.min(MOST_OPEN_FILES, Math.floor(limit / 4));
+}
 
 interface Slot {
   readonly descriptor: Promise<number>;
@@ -24,6 +36,8 @@ export class Descriptors {
       descriptor = await slot.descriptor;
     } catch (error) {
       if (this.slots.get(path) === slot) this.slots.delete(path);
+      // The caller will try again, and must not be kept waiting by descriptors that nobody is using.
+      if (hasCode(error, 'EMFILE', 'ENFILE')) await this.forgetAll();
       throw error;
     }
     try {
@@ -41,7 +55,7 @@ export class Descriptors {
     if (slot?.users === 0) await closeDescriptor(await slot.descriptor);
   }
 
-  async forgetAll(prefix = ''): Promise<void> {
-    for (const path of [...this.slots.keys()]) if (path.startsWith(prefix)) await this.forget(path);
+  async forgetAll(): Promise<void> {
+    for (const path of [...this.slots.keys()]) await this.forget(path);
   }
 }

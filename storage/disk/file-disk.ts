@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, statfs, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { closeDescriptor, Descriptors } from './descriptors.js';
 import { BLOCK_BYTES, type Disk, type DurableFile, hasCode, type Space } from './disk.js';
@@ -118,7 +118,8 @@ export class FileDisk implements Disk {
 
   remove(path: string): Promise<void> {
     return this.throttle.run(async () => {
-      await this.descriptors.forgetAll(path);
+      // A directory has no extension. What is removed with it must be closed too, or its space would not be freed.
+      await (extname(path) === '' ? this.descriptors.forgetAll() : this.descriptors.forget(path));
       await rm(this.describe(path), { recursive: true, force: true });
     });
   }

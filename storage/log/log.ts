@@ -7,6 +7,7 @@ import { Installation } from './install.js';
 import { RaftLog } from './raft-log.js';
 import { abortedBetween, readBatches } from './reads.js';
 import { type Snapshot, stateCodec } from './state.js';
+import { offsetForTime, offsetOfMaxTimestamp } from './time-queries.js';
 import { openTransfer, readEntries } from './transfer.js';
 import {
   type AbortedTransaction,
@@ -15,6 +16,7 @@ import {
   type LogRead,
   type LogSettings,
   type ReadRequest,
+  type TimedOffset,
   type Transfer,
 } from './types.js';
 
@@ -106,6 +108,15 @@ export class Log extends RaftLog {
     return this.guard(whilePinned(ground, () => abortedBetween(ground, from, to)));
   }
 
+  /** The first record at or after `localStart` whose time is at least `timestamp`. */
+  offsetForTime(timestamp: number): Promise<TimedOffset | null> {
+    return this.guard(offsetForTime(this.history, timestamp));
+  }
+
+  offsetOfMaxTimestamp(): Promise<TimedOffset | null> {
+    return this.guard(offsetOfMaxTimestamp(this.history));
+  }
+
   /** At least one entry. Null if `offset` is below `replicableFrom`, or what follows it is damaged. */
   async readCommittedEntries(offset: RaftOffset, maxBytes: number): Promise<{ bytes: Buffer; end: RaftOffset } | null> {
     assert(offset < this.committed);
@@ -144,7 +155,7 @@ export class Log extends RaftLog {
 
   /**
    * Puts `added` in the place of `removed`, which are consecutive sealed segments of this log, and deletes those once
-   * a state without them is durable. `added` are flushed and cover the same offsets, or are none if `removed` come first.
+   * a state without them is durable. `added` cover the same offsets, or are none if `removed` come first.
    */
   async replaceSegments(removed: readonly Segment[], added: readonly Segment[]): Promise<void> {
     const { history } = this;

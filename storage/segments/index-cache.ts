@@ -5,7 +5,7 @@ import type { Sizes } from '../sizes.js';
 import { indexPath } from './format.js';
 import { Scan } from './scan.js';
 import { type Segment, whilePinned } from './segment.js';
-import { SegmentIndex } from './segment-index.js';
+import { abortIn, mayAbort, SegmentIndex } from './segment-index.js';
 
 /** An index file may lag its segment by this many transfers, which are quick to scan. */
 const UNSAVED_TRANSFERS = 4;
@@ -108,6 +108,8 @@ export class IndexCache {
           index.addPoint({ position, raft, kafka, maxTimestamp }, this.sizes.indexIntervalBytes);
         }
         maxTimestamp = Math.max(maxTimestamp, entryMaxTimestamp(buffer, at));
+        const abort = mayAbort(buffer, at) ? abortIn(scan.copy()) : null;
+        if (abort) index.aborted.push(abort);
       },
     });
     const whole = index.joinedTo(rest);

@@ -1,7 +1,7 @@
 import { crc32c } from '@node-rs/crc32';
 import { nextTurn } from '../../ipc/clock.js';
 import { copyInto } from '../../ipc/codec/bytes.js';
-import { BATCH_HEADER_BYTES } from '../../ipc/records/batch.js';
+import { BATCH_HEADER_BYTES, hasValidChecksum } from '../../ipc/records/batch.js';
 import { addRange, PAGE_BYTES, type Page, Pins, viewsOf, WINDOW_TRANSFERS } from '../cache/pages.js';
 import { hasCode } from '../disk/disk.js';
 import {
@@ -217,15 +217,20 @@ export class Scan implements Place {
     }
     if (!fromDisk) return true;
     this.touchedDisk = true;
+    if (!this.hasValidChecksum()) throw this.damage('its checksum is wrong');
+    if (this.segment.terms?.agreeWith(this, this.buffer, this.at) === false) throw this.damage('its term is wrong');
+    return true;
+  }
+
+  private hasValidChecksum(): boolean {
+    if ((this.position % PAGE_BYTES) + this.size <= PAGE_BYTES) return hasValidChecksum(this.buffer, this.at);
     let sum = 0;
     let skip: number = PREFIX_BYTES;
     for (const piece of this.pieces()) {
       if (skip < piece.length) sum = crc32c(skip > 0 ? piece.subarray(skip) : piece, sum);
       skip -= piece.length;
     }
-    if (sum !== entryChecksum(this.buffer, this.at)) throw this.damage('its checksum is wrong');
-    if (this.segment.terms?.agreeWith(this, this.buffer, this.at) === false) throw this.damage('its term is wrong');
-    return true;
+    return sum === entryChecksum(this.buffer, this.at);
   }
 
   private damage(reason: string): DamageError {

@@ -1,8 +1,11 @@
 import { crc32c } from '@node-rs/crc32';
 import { codec, FORMAT_VERSION } from '../../ipc/codec/compile.js';
 import { array, type Decoded, int64, struct } from '../../ipc/codec/schema.js';
+import { isControl } from '../../ipc/records/batch.js';
+import { entryKafkaOffset, isHidden } from '../log/entry.js';
 import type { AbortedTransaction } from '../log/types.js';
 import { kafkaOffset, raftOffset } from '../offsets.js';
+import { NO_OFFSET, readMarker } from '../records/marker.js';
 import { lastWhere } from '../search.js';
 
 /** A place from which a segment can be read. `maxTimestamp` is that of all that comes before it in the segment. */
@@ -76,4 +79,16 @@ export class SegmentIndex {
 /** The name and version are mixed in, so that an index of another segment or format is simply rebuilt. */
 function checksum(body: Buffer, name: string): number {
   return crc32c(body, crc32c(`${name}/${FORMAT_VERSION}`));
+}
+
+/** Needs only the entry's header. */
+export function mayAbort(buffer: Buffer, at: number): boolean {
+  return !isHidden(buffer, at) && isControl(buffer, at);
+}
+
+export function abortIn(entry: Buffer): AbortedTransaction | null {
+  const marker = mayAbort(entry, 0) ? readMarker(entry, 0) : null;
+  if (marker === null || marker.firstOffset === NO_OFFSET) return null;
+  const { producerId, firstOffset, lastStableOffset } = marker;
+  return { producerId, firstOffset, lastOffset: entryKafkaOffset(entry, 0), lastStableOffset };
 }

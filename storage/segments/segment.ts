@@ -7,7 +7,7 @@ import { entryKafkaEnd, entryMaxTimestamp, type Place, raftEndAfter } from '../l
 import type { Terms } from '../log/terms.js';
 import type { KafkaOffset, RaftOffset } from '../offsets.js';
 import { indexPath, type SegmentState, segmentName, segmentPath } from './format.js';
-import { type IndexPoint, SegmentIndex } from './segment-index.js';
+import { abortIn, type IndexPoint, SegmentIndex } from './segment-index.js';
 
 /** A run of committed entries, and the file that holds them. As a `Place`, it is its own end. */
 export class Segment implements Place {
@@ -93,6 +93,11 @@ export class Segment implements Place {
     const { index, file, raft, kafka, maxTimestamp } = this;
     if (index.wantsPoint(file.size)) {
       index.addPoint({ position: file.size, raft, kafka, maxTimestamp }, this.context.sizes.indexIntervalBytes);
+    }
+    const abort = abortIn(entry);
+    if (abort) {
+      index.aborted.push(abort);
+      this.abortCount++;
     }
     this.raft = raftEndAfter(this, entry, 0);
     this.kafka = entryKafkaEnd(entry, 0);

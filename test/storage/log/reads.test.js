@@ -70,8 +70,8 @@ t.test('a read of recent records needs no promise, and readers that never let go
     await node.write(log, [batchOf(padded(offset, 16_000))]);
     held.push(log.read({ offset, end: offset + 1, maxBytes: 1, atLeastOne: true }));
   }
-  const valueOf = (read) => [...readRecords(Buffer.concat(read.buffers()))][0].value.toString();
-  t.equal(valueOf(held[0]), padded(0, 16_000), 'a pinned page is not reused');
+  const firstValue = (read) => [...readRecords(Buffer.concat(read.buffers()))][0].value.toString();
+  t.equal(firstValue(held[0]), padded(0, 16_000), 'a pinned page is not reused');
   t.equal(held[59].bytes, 0, 'their budget is spent');
   t.equal((await node.run(log.readCommittedEntries(0, 1))).end, 1, 'followers have their own');
   for (const read of held) read.release();

@@ -1,17 +1,19 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import t from 'tap';
 import { systemClock } from '#ipc/clock.js';
+import { PeerTls } from '#ipc/links/peer-tls.js';
 import { createSiblingRings, TcpNetwork } from '#ipc/links/tcp.js';
+import { createAuthority } from '../../support/certificates.js';
 import { meshNode, Note, rosterOf, WhoAreYou } from './nodes.js';
 
 const host = '127.0.0.1';
 
-function tcpNode(t, id, shardCount, port = 0) {
+function tcpNode(t, id, shardCount, { port = 0, tls } = {}) {
   const rings = createSiblingRings(shardCount);
   const node = meshNode(id, shardCount, { host, port }, (shard) => ({
     clock: systemClock,
     random: Math.random,
-    network: new TcpNetwork({ siblings: rings[shard] }),
+    network: new TcpNetwork({ siblings: rings[shard], tls }),
   }));
   t.teardown(node.close);
   return node;
@@ -45,8 +47,37 @@ t.test('shards on free ports find each other, carry large messages, and notice a
 t.test('a port in use is an error that names the cure', async (t) => {
   const first = tcpNode(t, 0, 1);
   await first.start();
-  await t.rejects(tcpNode(t, 1, 1, first.shards[0].port).start(), {
+  await t.rejects(tcpNode(t, 1, 1, { port: first.shards[0].port }).start(), {
     name: 'OperatorError',
     message: /in use.*--rpc-port/,
   });
 });
+
+t.test(
+  'with TLS, only the certificate of a node under the same authority gets in, and it can be renewed',
+  async (t) => {
+    const directory = t.testdir();
+    const [ours, theirs] = [createAuthority(directory), createAuthority(directory, 'other')];
+    const tls = new PeerTls(ours.node().pem);
+    const member = tcpNode(t, 0, 1, { tls });
+    await member.start();
+    const visitWith = async (pem) => {
+      const visitor = tcpNode(t, 1, 1, { tls: pem && new PeerTls(pem) });
+      const answer = await visitor.shards[0].visit(
+        { host, port: member.shards[0].port },
+        WhoAreYou,
+        'me',
+        pem ? 5000 : 0,
+      );
+      return answer ?? visitor.warnings.join();
+    };
+    const stranger = theirs.node().pem;
+    t.equal(await visitWith(ours.node('second').pem), '0 to me');
+    t.not(await visitWith(ours.client('alice').pem), '0 to me');
+    t.not(await visitWith({ ...stranger, ca: ours.node().pem.ca }), '0 to me');
+    t.not(await visitWith(null), '0 to me');
+    t.match(await visitWith(stranger), /TLS failed.*--tls-ca/);
+    tls.reload(stranger);
+    t.equal(await visitWith(stranger), '0 to me');
+  },
+);

@@ -48,10 +48,10 @@ export const FORMAT_VERSION = 1;
 
 /** The codec for Millrace's own messages and stored structures. */
 export function codec<Out, In>(type: Type<Out, In>, version = FORMAT_VERSION): Codec<Out, In> {
-  return new Codec(type, { version, compact: true, tagged: false });
+  return new Codec(type, { version, compact: true, tagged: false, shortStrings: false });
 }
 
 /** The codec for one version of a Kafka message. */
 export function kafkaCodec<Out, In>(type: Type<Out, In>, version: number, flexible: boolean): Codec<Out, In> {
-  return new Codec(type, { version, compact: flexible, tagged: flexible });
+  return new Codec(type, { version, compact: flexible, tagged: flexible, shortStrings: true });
 }

@@ -7,6 +7,8 @@ export interface Dialect {
   readonly compact: boolean;
   /** Each struct ends with a section of tagged fields. */
   readonly tagged: boolean;
+  /** Strings must fit an int16 length, however they are sent. */
+  readonly shortStrings: boolean;
 }
 
 type Field = readonly [name: string, type: AnyType];
@@ -55,7 +57,7 @@ export class Generator {
        ${nullable ? `if (${length} < 0) ${target} = null; else` : ''} {${body}}`;
     switch (shape.form) {
       case 'string':
-        return sized('int16', `${target} = r.text(${length});`);
+        return sized('int16', `${target} = r.${this.dialect.shortStrings ? 'shortText' : 'text'}(${length});`);
       case 'bytes':
         return sized('int32', `${target} = copyOf(r.view(${length}));`);
       case 'records':

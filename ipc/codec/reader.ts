@@ -1,5 +1,7 @@
 import { readInt64 } from './bytes.js';
 
+const MAX_SHORT_BYTES = 0x7fff;
+
 /** The bytes are not a legal message. Whoever sent or stored them is at fault, not this program. */
 export class DecodeError extends Error {
   override readonly name = 'DecodeError';
@@ -77,6 +79,15 @@ export class Reader {
 
   text(length: number): string {
     return this.buffer.toString('utf8', this.skip(length), this.position);
+  }
+
+  /** Text that can be sent on in any version of Kafka's protocol. A malformed byte decodes to a character of three. */
+  shortText(length: number): string {
+    const text = this.text(length);
+    if (length * 3 > MAX_SHORT_BYTES && Buffer.byteLength(text) > MAX_SHORT_BYTES) {
+      throw new DecodeError(`a string is longer than ${MAX_SHORT_BYTES} bytes`);
+    }
+    return text;
   }
 
   view(length: number): Buffer {

@@ -23,7 +23,7 @@ export function readRequestHeader(reader: Reader): RequestHeader {
   const version = reader.int16();
   const correlationId = reader.int32();
   const length = reader.int16();
-  return { apiKey, version, correlationId, clientId: length > 0 ? reader.text(length) : '' };
+  return { apiKey, version, correlationId, clientId: length > 0 ? reader.shortText(length) : '' };
 }
 
 export function skipRequestTags(reader: Reader, api: Layout, version: number): void {

@@ -107,3 +107,14 @@ t.test('impossible lengths and unknown kinds are refused before anything is buil
   t.throws(() => codec(string).decode(hex('ffffffffff01')), /longer than five bytes/);
   t.throws(() => codec(union({ only: struct({}) })).decode(hex('01')), /unknown kind/);
 });
+
+t.test('a Kafka string that could not be sent back in an old version is refused', async (t) => {
+  const longest = 'a'.repeat(32767);
+  t.equal(kafkaCodec(string, 0, true).decode(codec(string).encode(longest)), longest);
+  t.throws(() => kafkaCodec(string, 0, true).decode(codec(string).encode(`${longest}a`)), DecodeError);
+  t.throws(
+    () => kafkaCodec(string, 0, false).decode(Buffer.concat([hex('2aab'), Buffer.alloc(0x2aab, 0xff)])),
+    DecodeError,
+  );
+  t.equal(codec(string).decode(codec(string).encode(`${longest}a`)).length, 32768);
+});

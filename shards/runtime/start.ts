@@ -1,3 +1,4 @@
+import { installGroups } from '../groups/install.js';
 import { installLifecycle } from '../lifecycle/index.js';
 import { installAnnouncements } from './announcements.js';
 import { installHosting } from './hosting.js';
@@ -5,7 +6,12 @@ import { RunningShard } from './running-shard.js';
 import type { Environment, Shard } from './shard.js';
 
 /** Each registers its handlers and says what runs on the replicas of its kind. */
-export const AREAS: readonly ((shard: Shard) => void)[] = [installAnnouncements, installHosting, installLifecycle];
+export const AREAS: readonly ((shard: Shard) => void)[] = [
+  installAnnouncements,
+  installHosting,
+  installLifecycle,
+  installGroups,
+];
 
 /** Resolves once the shard's logs are recovered and flushed. */
 export async function startShard(environment: Environment, areas = AREAS): Promise<RunningShard> {

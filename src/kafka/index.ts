@@ -1,5 +1,6 @@
 import { adminHandlers } from './admin/index.js';
 import { dataHandlers } from './data/index.js';
+import { groupVersion } from './groups/consumer-group-heartbeat.js';
 import { groupHandlers } from './groups/index.js';
 import type { Feature, Handler } from './handler.js';
 import { lifecycleHandlers } from './lifecycle/index.js';
@@ -16,4 +17,4 @@ export const handlers: readonly Handler[] = [
   ...securityHandlers,
 ];
 
-export const features: readonly Feature[] = [];
+export const features: readonly Feature[] = [groupVersion];

@@ -1,0 +1,64 @@
+import type { Clock } from '../../ipc/clock.js';
+import { ErrorCode } from '../../ipc/kafka/error-codes.js';
+import type { Token } from '../machines/machine.js';
+import { Deadline } from './deadline.js';
+import type { GroupsMachine } from './state/machine.js';
+import type { Command } from './state/records.js';
+
+interface Waiting {
+  readonly dueMs: number;
+  readonly settle: (errorCode: ErrorCode) => void;
+}
+
+/** One coordinator's way into the log. A command fails only when the tenure is ending, and then all later ones do. */
+export class Writes {
+  private readonly token: Token | null;
+  /** Oldest first, so that one timer serves them all. */
+  private readonly waiting = new Set<Waiting>();
+  private readonly timeout: Deadline;
+
+  constructor(
+    private readonly machine: GroupsMachine,
+    private readonly clock: Clock,
+    private readonly timeoutMs: number,
+  ) {
+    this.token = machine.token;
+    this.timeout = new Deadline(clock, () => this.expire());
+  }
+
+  /** Resolves to whether the command was applied, however long that takes to find out. */
+  async awaitEnd(command: Command): Promise<boolean> {
+    return (await this.machine.propose(this.token, [command])).status === 'applied';
+  }
+
+  /** `settle` gets the command's own result, or an error on which the client tries again. */
+  submit(command: Command, settle: (errorCode: ErrorCode) => void): void {
+    const waiting = { dueMs: this.clock.monotonic() + this.timeoutMs, settle };
+    this.waiting.add(waiting);
+    if (!this.timeout.isSet) this.timeout.set(this.timeoutMs);
+    this.machine.submit(this.token, [command], false, (outcome) => {
+      if (!this.waiting.delete(waiting)) return;
+      settle(outcome.status === 'applied' ? (outcome.results[0] ?? ErrorCode.none) : ErrorCode.notCoordinator);
+    });
+  }
+
+  propose(command: Command): Promise<ErrorCode> {
+    return new Promise((resolve) => this.submit(command, resolve));
+  }
+
+  close(): void {
+    this.timeout.clear();
+  }
+
+  private expire(): void {
+    const nowMs = this.clock.monotonic();
+    for (const waiting of this.waiting) {
+      if (waiting.dueMs > nowMs) {
+        this.timeout.set(waiting.dueMs - nowMs);
+        return;
+      }
+      this.waiting.delete(waiting);
+      waiting.settle(ErrorCode.requestTimedOut);
+    }
+  }
+}

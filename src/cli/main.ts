@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { addClientCommands } from './commands/index.js';
 import { exitWith } from './exit.js';
 import { addLogCommand } from './log.js';
 import { startCommand } from './start.js';
@@ -19,5 +20,7 @@ export function main(version: string): void {
     });
   program.addCommand(startCommand().copyInheritedSettings(program));
   addLogCommand(program);
-  program.parseAsync().catch(exitWith);
+  addClientCommands(program, process.argv.slice(2))
+    .then(() => program.parseAsync())
+    .catch(exitWith);
 }

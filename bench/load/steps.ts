@@ -1,0 +1,65 @@
+/** Steps that scenarios share. */
+import type { Client, TopicMetadata } from '../../ipc/client/client.js';
+import { observe, type Window } from '../measure.js';
+import type { Trial } from '../scenario.js';
+import { Consumer } from './consumer.js';
+import { ensure } from './ledger.js';
+import { Producer, type ProducerOptions } from './producer.js';
+import { routesOf } from './routes.js';
+import { SHAPES, type Shape } from './shapes.js';
+
+export async function producerOn(
+  trial: Trial,
+  topic: TopicMetadata,
+  shape: Shape,
+  options: Partial<ProducerOptions> & { readonly client?: Client } = {},
+): Promise<Producer> {
+  const producer = new Producer(topic, shape, { maxBytes: trial.budgetBytes, ...options });
+  trial.defer(() => producer.close());
+  return producer.connect(await routesOf(options.client ?? trial.client, topic));
+}
+
+export async function consumerOn(
+  trial: Trial,
+  topic: TopicMetadata,
+  connections: number,
+  onBatch?: (partition: number, offset: number) => void,
+): Promise<Consumer> {
+  const consumer = new Consumer(topic, onBatch);
+  trial.defer(() => consumer.close());
+  return consumer.connect(await routesOf(trial.client, topic), connections);
+}
+
+/** Measures a running producer for the trial's time, or until its bytes are spent, and then stops it. */
+export async function measureProducer(
+  trial: Trial,
+  producer: Producer,
+  counter = (): number => producer.records,
+): Promise<Window> {
+  await Promise.race([trial.leadIn(), producer.ended]);
+  producer.latencies.reset();
+  const window = await observe(trial.cluster.pids, counter, () => Promise.race([trial.duration(), producer.ended]));
+  await producer.finish();
+  ensure(window.count > 0, 'nothing happened in the measured time; raise --seconds or --max-gib');
+  return window;
+}
+
+/** Runs a shape flat out on a new topic, and checks what was stored. */
+export async function saturate(trial: Trial, shape: Shape, client = trial.client): Promise<[Window, Producer]> {
+  const producer = await producerOn(trial, await trial.topic(shape.partitions), shape, { client });
+  producer.saturate();
+  const window = await measureProducer(trial, producer);
+  await producer.ledger.verify(trial.client);
+  return [window, producer];
+}
+
+/** A new topic that holds `bytes` of the bulk shape, or all that the trial may write. */
+export async function filledTopic(trial: Trial, bytes: number): Promise<{ topic: TopicMetadata; ends: number[] }> {
+  const topic = await trial.topic(SHAPES.bulk.partitions);
+  const producer = await producerOn(trial, topic, SHAPES.bulk, { maxBytes: Math.min(bytes, trial.budgetBytes) });
+  producer.saturate();
+  await producer.ended;
+  await producer.finish();
+  await producer.ledger.verify(trial.client);
+  return { topic, ends: producer.ledger.ends() };
+}

@@ -1,0 +1,49 @@
+import { OperatorError } from '../../ipc/errors.js';
+import type { Scenario } from '../scenario.js';
+import { acls } from './acls.js';
+import { commits } from './commits.js';
+import { elections } from './elections.js';
+import { endToEnd } from './end-to-end.js';
+import { failoverAfterKill, failoverAfterPause } from './failover.js';
+import { gateway } from './gateway.js';
+import { groupJoin } from './group-join.js';
+import { endurance, housekeeping } from './housekeeping.js';
+import { partitions, partitionsWithFewFiles } from './partitions.js';
+import { produceScenarios, tlsScenarios } from './produce.js';
+import { catchUp, drainUnderLoad, fanOut, readBack, tail } from './reads.js';
+import { realClientScenarios } from './real-clients.js';
+import { startUp, storedStartUp } from './start-up.js';
+import { transactions } from './transactions.js';
+
+export const SCENARIOS: readonly Scenario[] = [
+  ...produceScenarios,
+  ...[readBack, catchUp, tail, fanOut, drainUnderLoad, endToEnd],
+  ...[transactions, commits, groupJoin, ...realClientScenarios],
+  ...[gateway, ...tlsScenarios, acls, housekeeping, endurance],
+  ...[startUp, storedStartUp, partitions, partitionsWithFewFiles],
+  ...[failoverAfterKill, failoverAfterPause, elections],
+];
+
+export const SETS: Readonly<Record<string, readonly string[]>> = {
+  core: ['start-up', 'bulk', 'small', 'wide', 'single', 'read-back'],
+  reads: ['catch-up', 'tail', 'fan-out', 'backlog', 'end-to-end'],
+  extremes: ['tiny-records', 'huge-records', 'one-partition', 'many-connections', 'many-partitions'],
+  clients: realClientScenarios.map(({ name }) => name),
+  coordinators: ['transactions', 'commits', 'group-join'],
+  security: ['tls-bulk', 'tls-small', 'acls'],
+  storage: ['housekeeping', 'stored-start-up', 'partitions', 'partitions-few-files'],
+  replicated: ['bulk:3', 'small:3', 'wide:3', 'single:3', 'elections', 'failover-kill', 'failover-pause'],
+};
+
+/** Names of scenarios and sets. A scenario's name may end in `:N`, to run it with N replicas. */
+export function selectScenarios(names: readonly string[]): Scenario[] {
+  return names
+    .flatMap((name) => (Object.hasOwn(SETS, name) ? (SETS[name] ?? []) : name))
+    .map((name) => {
+      const [, base, replicas] = /^(.*?)(?::([1-9]))?$/s.exec(name) ?? [];
+      const scenario = SCENARIOS.find((candidate) => candidate.name === base);
+      if (scenario === undefined) throw new OperatorError(`no scenario or set is named "${name}"; --help lists them`);
+      if (replicas === undefined) return scenario;
+      return { ...scenario, name, plan: { ...scenario.plan, nodes: Number(replicas) } };
+    });
+}

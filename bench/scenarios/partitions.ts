@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { produceRequest } from '../../ipc/client/records.js';
+import { partitionIndexes } from '../../ipc/client/topics.js';
+import { Produce } from '../../ipc/kafka/apis/produce.js';
+import { randomBatch, SHAPES } from '../load/shapes.js';
+import { cost, memory, observe } from '../measure.js';
+import type { Scenario } from '../scenario.js';
+import { crashAndRecover } from './start-up.js';
+
+const PARTITIONS = 10_000;
+const SETTLE_MS = 3000;
+
+export const partitions: Scenario = {
+  name: 'partitions',
+  summary: '10,000 partitions: creating and writing to each, idling, and serving again after kill -9',
+  needs: 'processes',
+  fresh: true,
+  async run(trial) {
+    const startMs = performance.now();
+    const topic = await trial.topic(PARTITIONS);
+    const records = randomBatch(SHAPES.single);
+    await trial.client.askLeaders(topic.name, partitionIndexes(topic), (leader, led) => {
+      const batches = led.map((index) => ({ index, records }));
+      return leader.call(Produce, produceRequest(topic, batches));
+    });
+    const createMs = performance.now() - startMs;
+
+    await sleep(SETTLE_MS);
+    const idle = await observe(
+      trial.cluster.pids,
+      () => 0,
+      () => trial.duration(),
+    );
+    const recoverMs = await crashAndRecover(trial, topic.name, new Array(PARTITIONS).fill(1));
+    return [
+      cost('create and write', createMs, 'ms'),
+      cost('idle CPU', idle.cpuMs / idle.seconds / 10, '% of a core'),
+      memory('idle memory', idle),
+      cost('serving after kill -9', recoverMs, 'ms'),
+    ];
+  },
+};
+
+export const partitionsWithFewFiles: Scenario = {
+  ...partitions,
+  name: 'partitions-few-files',
+  summary: 'the same under ulimit -n 1024',
+  needs: 'millrace',
+  plan: { openFilesLimit: 1024 },
+};

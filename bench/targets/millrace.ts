@@ -1,0 +1,44 @@
+import { randomUUID } from 'node:crypto';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { loginAs } from '../../ipc/client/sasl.js';
+import { type Launcher, LocalCluster } from './local.js';
+import { LOOPBACK } from './ports.js';
+import type { Target } from './target.js';
+
+const PROGRAM = fileURLToPath(new URL('../../../bin/millrace.cjs', import.meta.url));
+const SUPERUSER = 'bench';
+
+export const EAGER_HOUSEKEEPING = ['log.retention.check.interval.ms=250', 'log.cleaner.backoff.ms=250'];
+
+export interface MillraceOptions {
+  readonly directory: string;
+  readonly shards?: number;
+  /** Further flags for `millrace start`. */
+  readonly flags: readonly string[];
+}
+
+export function millraceTarget({ directory, shards, flags }: MillraceOptions): Target {
+  const password = randomUUID();
+  const launcher: Launcher = {
+    peerPorts: shards ?? availableParallelism(),
+    authenticate: loginAs({ mechanism: 'SCRAM-SHA-256', user: SUPERUSER, password }),
+    async prepare(node, { plan, nodes, certificate }) {
+      const all = ['--data-dir', join(node.directory, 'data'), '--port', node.port, '--admin-port', node.adminPort];
+      if (shards !== undefined) all.push('--shards', shards);
+      if (nodes.length > 1) {
+        const seeds = nodes.map(({ peerPort }) => `${LOOPBACK}:${peerPort}`).join();
+        all.push('--node-id', node.id, '--rpc-port', node.peerPort, '--seeds', seeds);
+      }
+      if (certificate !== null) all.push('--tls-cert', certificate.cert, '--tls-key', certificate.key);
+      if (plan.authentication) all.push('--auth', 'scram', '--superuser', SUPERUSER);
+      if (plan.eagerHousekeeping) all.push(...EAGER_HOUSEKEEPING.flatMap((setting) => ['--set', setting]));
+      return {
+        argv: [process.execPath, PROGRAM, 'start', ...all.map(String), ...flags],
+        env: plan.authentication ? { MILLRACE_SUPERUSER_PASSWORD: password } : undefined,
+      };
+    },
+  };
+  return { name: 'Millrace', kind: 'millrace', start: (plan) => LocalCluster.start(launcher, plan, directory) };
+}

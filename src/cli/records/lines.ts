@@ -1,0 +1,50 @@
+import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
+import { OperatorError } from '../../../ipc/errors.js';
+
+/** No broker takes a record this long, and input without line breaks must not fill the memory. */
+const MAX_LINE_CHARACTERS = 100 << 20;
+const LINE_BREAK = /\r\n?|\n/;
+
+function decoderFor(encoding: string): InstanceType<typeof TextDecoder> {
+  try {
+    return new TextDecoder(encoding, { fatal: true });
+  } catch (cause) {
+    throw new OperatorError(`no encoding is named "${encoding}"; try utf-8, utf-16le or windows-1252`, { cause });
+  }
+}
+
+/** Text from bytes. A byte order mark wins over `encoding`. Bytes that fit neither are refused, never replaced. */
+async function* textOf(input: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  const decode = (chunk: Buffer, stream: boolean): string => {
+    decoder ??= decoderFor(getBOMEncoding(chunk) ?? encoding);
+    const advice = 'name its encoding with --encoding, such as windows-1252 or utf-16le';
+    let text: string;
+    try {
+      text = decoder.decode(chunk, { stream });
+    } catch (cause) {
+      throw new OperatorError(`the input is not ${decoder.encoding} text; ${advice}`, { cause });
+    }
+    if (text.includes('\0')) throw new OperatorError(`the input has NUL bytes, which text has not; ${advice}`);
+    return text;
+  };
+  for await (const chunk of input) yield decode(chunk, true);
+  yield decode(Buffer.alloc(0), false);
+}
+
+/** The lines of `input`, as many at a time as have arrived. They may end in LF, CRLF or CR, and the last in nothing. */
+export async function* linesOf(input: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string[]> {
+  let unfinished = '';
+  let endedInReturn = false;
+  for await (const piece of textOf(input, encoding)) {
+    if (piece === '') continue;
+    const text = endedInReturn && piece.startsWith('\n') ? piece.slice(1) : piece;
+    endedInReturn = piece.endsWith('\r');
+    const lines = text.split(text.includes('\r') ? LINE_BREAK : '\n');
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() as string;
+    yield lines;
+    if (unfinished.length > MAX_LINE_CHARACTERS) throw new OperatorError('a line is longer than 100 MiB');
+  }
+  if (unfinished !== '') yield [unfinished];
+}

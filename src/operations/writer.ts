@@ -1,0 +1,110 @@
+import murmurhash from 'murmurhash';
+import type { Client } from '../../ipc/client/client.js';
+import { check, KafkaError } from '../../ipc/client/errors.js';
+import { produce } from '../../ipc/client/records.js';
+import { awaitTopic } from '../../ipc/client/topics.js';
+import { InitProducerId } from '../../ipc/kafka/apis/init-producer-id.js';
+import { Metadata } from '../../ipc/kafka/apis/metadata.js';
+import { ErrorCode } from '../../ipc/kafka/error-codes.js';
+import type { CompressionName } from '../../ipc/records/batch.js';
+import { buildBatch, type NewRecord } from '../../ipc/records/build.js';
+
+/** The seed of the Java client's partitioner. */
+const MURMUR_SEED = 0x9747b28c;
+const SEQUENCES = 2 ** 31;
+/** Text can triple as UTF-8, and must then still fit the default `max.message.bytes`. */
+const BATCH_CHARACTERS = 300_000;
+const RECORD_OVERHEAD = 12;
+
+export function partitionOfKey(key: Buffer | string, partitions: number): number {
+  return (murmurhash.v2(typeof key === 'string' ? Buffer.from(key) : key, MURMUR_SEED) & 0x7fffffff) % partitions;
+}
+
+function sizeOf({ key, value, headers }: NewRecord): number {
+  let size = RECORD_OVERHEAD + (key?.length ?? 0) + (value?.length ?? 0);
+  for (const header of headers ?? []) size += RECORD_OVERHEAD + header.key.length + (header.value?.length ?? 0);
+  return size;
+}
+
+export interface WriterOptions {
+  /** Left out, keys choose the partition, and records without one take the partitions in turns. */
+  readonly partition?: number;
+  readonly compression?: CompressionName;
+}
+
+/** An idempotent producer for one topic: through retries and failovers, each record is stored once and in order. */
+export class TopicWriter {
+  /** Records that were acknowledged. */
+  written = 0;
+  /** Where the latest batch went. */
+  last: { readonly partition: number; readonly offset: number } | null = null;
+  private readonly sequences: number[];
+  private turn: number;
+
+  /** Creates the topic if the broker's `auto.create.topics.enable` allows it. */
+  static async open(client: Client, topic: string, options: WriterOptions = {}): Promise<TopicWriter> {
+    const { topics } = await client.call(Metadata, { topics: [{ name: topic }], allowAutoTopicCreation: true });
+    const code = topics[0]?.errorCode;
+    if (code) throw new KafkaError(code, `topic "${topic}"`);
+    const partitions = (await awaitTopic(client, topic)).length;
+    if ((options.partition ?? 0) >= partitions) {
+      throw new KafkaError(ErrorCode.unknownTopicOrPartition, `topic "${topic}" ends at partition ${partitions - 1}`);
+    }
+    return new TopicWriter(client, topic, partitions, check(await client.call(InitProducerId, {})), options);
+  }
+
+  private constructor(
+    private readonly client: Client,
+    private readonly topic: string,
+    private readonly partitions: number,
+    private readonly identity: { readonly producerId: number; readonly producerEpoch: number },
+    private readonly options: WriterOptions,
+  ) {
+    this.sequences = new Array(partitions).fill(0);
+    this.turn = Math.floor(Math.random() * partitions);
+  }
+
+  /** Resolves once all are stored. One call must end before the next begins. */
+  async write(records: readonly NewRecord[]): Promise<void> {
+    const { partition } = this.options;
+    const keyless = partition ?? this.turn++ % this.partitions;
+    const byPartition = new Map<number, NewRecord[]>();
+    for (const record of records) {
+      const key = partition === undefined ? (record.key ?? null) : null;
+      const chosen = key === null ? keyless : partitionOfKey(key, this.partitions);
+      if (!byPartition.get(chosen)?.push(record)) byPartition.set(chosen, [record]);
+    }
+    // All are left to finish, so that `written` is final when a failure is reported.
+    for (const outcome of await Promise.allSettled([...byPartition].map((share) => this.writePartition(...share)))) {
+      if (outcome.status === 'rejected') throw outcome.reason;
+    }
+  }
+
+  private async writePartition(partition: number, records: readonly NewRecord[]): Promise<void> {
+    for (let start = 0, end = 0; start < records.length; start = end) {
+      let size = sizeOf(records[end++] as NewRecord);
+      for (; end < records.length && size <= BATCH_CHARACTERS; end++) {
+        size += sizeOf(records[end] as NewRecord);
+        if (size > BATCH_CHARACTERS) break;
+      }
+      await this.writeBatch(partition, records.slice(start, end));
+    }
+  }
+
+  private async writeBatch(partition: number, records: readonly NewRecord[]): Promise<void> {
+    const { producerId, producerEpoch } = this.identity;
+    const baseSequence = this.sequences[partition] as number;
+    const header = { producerId, producerEpoch, baseSequence, compression: this.options.compression };
+    try {
+      const batch = buildBatch({ ...header, records, timestamp: Date.now() });
+      this.last = { partition, offset: await produce(this.client, this.topic, partition, batch) };
+      this.sequences[partition] = (baseSequence + records.length) % SEQUENCES;
+      this.written += records.length;
+    } catch (error) {
+      // The topic's own limit may be below the default.
+      if (!(error instanceof KafkaError && error.code === ErrorCode.messageTooLarge && records.length > 1)) throw error;
+      await this.writeBatch(partition, records.slice(0, records.length >> 1));
+      await this.writeBatch(partition, records.slice(records.length >> 1));
+    }
+  }
+}

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Timer } from '../../ipc/clock.js';
-import { DecodeError } from '../../ipc/codec/reader.js';
+import { DecodeError, Reader } from '../../ipc/codec/reader.js';
 import { type RequestHeader, readRequestHeader, skipRequestTags } from '../../ipc/kafka/header.js';
 import { type Receiver, readInPlace } from '../../ipc/socket.js';
 import type { Handler } from '../kafka/handler.js';
@@ -10,10 +10,16 @@ import type { Session } from '../security/session.js';
 import type { Claim } from './budget.js';
 import type { Hub } from './hub.js';
 import { Inbox } from './inbox.js';
-import { MAX_STRANGER_REQUEST_BYTES, MAX_UNSENT_BYTES, MIN_CHARGE_BYTES, SIZE_BYTES, WINDOW_BYTES } from './limits.js';
+import {
+  MAX_ELEMENTS,
+  MAX_STRANGER_REQUEST_BYTES,
+  MAX_UNSENT_BYTES,
+  MIN_CHARGE_BYTES,
+  SIZE_BYTES,
+  WINDOW_BYTES,
+} from './limits.js';
 import { Outbox } from './outbox.js';
 import { Request, type Reservation } from './request.js';
-import { RequestReader } from './request-reader.js';
 
 /** The size, the API key and the version. */
 const PREFIX_BYTES = 8;
@@ -220,7 +226,8 @@ export class Connection implements Receiver {
 
   private start(handler: Handler, frameBytes: number): void {
     const { inbox } = this;
-    const reader = new RequestReader(inbox.buffer, inbox.start + SIZE_BYTES, inbox.start + frameBytes);
+    const reader = new Reader(inbox.buffer, inbox.start + SIZE_BYTES, inbox.start + frameBytes);
+    reader.elementBudget = MAX_ELEMENTS;
     const header = handler === bareToken ? NO_HEADER : readRequestHeader(reader);
     skipRequestTags(reader, handler.api, header.version);
     const body = handler.api.requestCodec(header.version).read(reader);

@@ -21,9 +21,6 @@ export const MAX_UNSENT_BYTES = 64 << 10;
 /** Array elements in one request, nested ones included. */
 export const MAX_ELEMENTS = 500_000;
 
-/** Kafka's limit for a string. Flexible versions could carry longer ones, which older ones could not give back. */
-export const MAX_STRING_BYTES = 0x7fff;
-
 /** Deadlines are checked this often, for all connections at once. */
 export const SWEEP_MS = 500;
 

@@ -1,10 +1,12 @@
 /** The rare calls between the main thread and a shard's worker, which comlink carries. */
+
 import type { NodeProfile } from '../ipc/cluster/changes.js';
 import type { Address } from '../ipc/links/network.js';
 import type { TlsMaterial } from '../ipc/links/peer-tls.js';
 import type { SiblingRings } from '../ipc/links/tcp.js';
 import type { RingEnds } from '../ipc/ring/exchange.js';
 import type { BrokerSettings } from '../ipc/settings/broker.js';
+import type { ConsumerLag, ShardStatistics } from './messages/statistics.js';
 
 /** What all shards of a node are told alike. Plain data. */
 export interface NodeOptions {
@@ -39,6 +41,8 @@ export interface ShardControl {
   start(options: ShardOptions): Promise<StartedShard>;
   retireOlderGenerations(): Promise<void>;
   renewTls(material: TlsMaterial): void;
+  statistics(): Promise<ShardStatistics>;
+  consumerLag(): Promise<ConsumerLag[]>;
   retire(): Promise<void>;
   stop(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 /** The main thread's side of the shards and of the pool. */
+
 import assert from 'node:assert';
 import { availableParallelism } from 'node:os';
 import { MessageChannel, Worker } from 'node:worker_threads';
@@ -10,9 +11,11 @@ import type { TlsMaterial } from '../ipc/links/peer-tls.js';
 import { createSiblingRings } from '../ipc/links/tcp.js';
 import { shardOf } from '../ipc/placement.js';
 import type { Pool, Task } from '../ipc/pool.js';
-import { createRingPair, RingExchange } from '../ipc/ring/exchange.js';
+import { createRingPair, type RingEnds, RingExchange } from '../ipc/ring/exchange.js';
+import { depthOf } from '../ipc/ring/layout.js';
 import type { Inspector } from '../storage/inspect/inspector.js';
 import type { HostControl, NodeOptions, ShardControl } from './control.js';
+import type { ConsumerLag, RingDepths, ShardStatistics } from './messages/statistics.js';
 
 const REQUEST_RING_BYTES = 4 << 20;
 const REPLY_RING_BYTES = 1 << 20;
@@ -54,6 +57,7 @@ export class ShardThreads {
   rpcPort = 0;
   private readonly threads: readonly { worker: Worker; control: Remote<ShardControl> }[];
   private arenas: readonly Buffer[] = [];
+  private readonly rings: RingEnds[] = [];
   private isClosing = false;
 
   constructor(count: number, events: ThreadEvents) {
@@ -76,6 +80,7 @@ export class ShardThreads {
     const ioCounter = new SharedArrayBuffer(4);
     const starts = this.threads.map(({ control }, index) => {
       const [ours, gatewayRings] = createRingPair(REQUEST_RING_BYTES, REPLY_RING_BYTES);
+      this.rings.push(ours);
       this.all = [...this.all, new RingExchange(ours, this.handlers)];
       return control.start({ ...options, index, gatewayRings, siblings: siblingRings[index] ?? [], ioCounter });
     });
@@ -87,6 +92,19 @@ export class ShardThreads {
 
   async renewTls(material: TlsMaterial): Promise<void> {
     await Promise.all(this.threads.map(({ control }) => control.renewTls(material)));
+  }
+
+  statistics(): Promise<(ShardStatistics & RingDepths)[]> {
+    const gathering = this.threads.map(async ({ control }, index) => {
+      const { outgoing, incoming } = this.rings[index] as RingEnds;
+      const requestRingBytes = depthOf(outgoing) + (this.all[index]?.backlogBytes ?? 0);
+      return { requestRingBytes, replyRingBytes: depthOf(incoming), ...(await control.statistics()) };
+    });
+    return Promise.all(gathering);
+  }
+
+  async consumerLag(): Promise<ConsumerLag[]> {
+    return (await Promise.all(this.threads.map(({ control }) => control.consumerLag()))).flat();
   }
 
   /** Hands leadership to other nodes, while requests are still served. */

@@ -1,4 +1,5 @@
 /** The entry point of a shard's thread: builds the real environment and runs the shard in it. */
+
 import assert from 'node:assert';
 import { type MessagePort, workerData } from 'node:worker_threads';
 import { expose, wrap } from 'comlink';
@@ -19,6 +20,7 @@ import type { HostControl, ShardControl, ShardOptions } from './control.js';
 import type { RunningShard } from './runtime/running-shard.js';
 import type { Environment } from './runtime/shard.js';
 import { startShard } from './runtime/start.js';
+import { gatherStatistics } from './runtime/statistics.js';
 
 const DEFAULT_FILE_THREADS = 4;
 
@@ -92,6 +94,11 @@ const control: ShardControl = {
   },
   retireOlderGenerations: () => shard().store.retireOlderGenerations(),
   renewTls: (material) => tls?.reload(material),
+  statistics() {
+    const { active, idle } = performance.eventLoopUtilization();
+    return gatherStatistics(shard(), { activeMs: active, idleMs: idle });
+  },
+  consumerLag: () => shard().reporters.consumerLag(),
   retire: () => shard().retire(),
   stop: () => shard().stop(),
 };

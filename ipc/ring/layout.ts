@@ -29,6 +29,13 @@ export function createRing(capacityBytes = DEFAULT_CAPACITY_BYTES): SharedArrayB
   return new SharedArrayBuffer(CONTROL_BYTES + capacityBytes);
 }
 
+/** Bytes published and not yet consumed. Any thread may ask. */
+export function depthOf(ring: SharedArrayBuffer): number {
+  const slots = new Int32Array(ring);
+  const consumed = Atomics.load(slots, Slot.consumed);
+  return (Atomics.load(slots, Slot.published) - consumed) | 0;
+}
+
 export function entryBytes(length: number): number {
   return (length + 2 * WORD_BYTES - 1) & -WORD_BYTES;
 }

@@ -10,8 +10,10 @@ import type { Shard } from '../runtime/shard.js';
 import { deleteGroup, describeClassic, describeConsumers, listGroups } from './administration.js';
 import { Coordinator } from './coordinator.js';
 import { classicHeartbeat, heartbeatOfConsumer, joinGroup, leaveGroup, syncGroup } from './membership.js';
+import { serveBackups } from './offsets/backup.js';
 import { commitOffsets } from './offsets/commit.js';
 import { fetchOffsets } from './offsets/fetch.js';
+import { reportLag } from './offsets/lag.js';
 import { deleteOffsets, sweep } from './offsets/removal.js';
 import { Refusal, toReply } from './refusal.js';
 import { groupsMachine } from './state/machine.js';
@@ -108,6 +110,9 @@ export function installGroups(shard: Shard): void {
     const errorCode = [...replicas].some(isOrphaned) ? ErrorCode.coordinatorLoadInProgress : ErrorCode.none;
     return { errorCode, groups: [...leading.values()].flatMap(listGroups) };
   });
+
+  reportLag(shard, leading);
+  serveBackups(shard, leading);
 
   shard.every(shard.settings['offsets.retention.check.interval.ms'], async () => {
     for (const coordinator of [...leading.values()]) await sweep(coordinator);

@@ -10,6 +10,7 @@ import type { RemoteTier } from '../archive/remote-tier.js';
 import type { Replica } from '../replica/replica.js';
 import { RaftGroups } from './raft-groups.js';
 import type { Environment, Shard } from './shard.js';
+import { Reporters } from './statistics.js';
 
 const CALL_TIMEOUT_MS = 5000;
 
@@ -25,6 +26,7 @@ const WithEnvironment = class {
 /** A shard through its life: areas are installed on it, then it starts, then it stops. */
 export class RunningShard extends WithEnvironment implements Shard {
   readonly groups: RaftGroups;
+  readonly reporters = new Reporters();
   readonly tiers = new Map<number, RemoteTier>();
   isStopping = false;
   private opened: Store | null = null;

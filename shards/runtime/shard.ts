@@ -16,6 +16,7 @@ import type { Store } from '../../storage/store.js';
 import type { RemoteTier } from '../archive/remote-tier.js';
 import type { Replica } from '../replica/replica.js';
 import type { RaftGroups } from './raft-groups.js';
+import type { Reporters } from './statistics.js';
 
 /** All that a shard has from outside. A worker thread supplies the real things, and a simulation its own. */
 export interface Environment {
@@ -55,6 +56,7 @@ export interface Shard extends Environment {
   /** Not there until recovery has ended: use it from `onStarted` on. */
   readonly store: Store;
   readonly groups: RaftGroups;
+  readonly reporters: Reporters;
   /** True once the shard has begun to stop. Timers and loops should end when they see it. */
   readonly isStopping: boolean;
   /** By group, for the replicas of tiered partitions. The archive keeps it. */

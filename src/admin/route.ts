@@ -1,4 +1,5 @@
 import type { Context } from 'hono';
+import type { Statistics } from './statistics/gather.js';
 
 /** An operation on a resource, in the words of Kafka's ACLs. */
 export interface Permission {
@@ -15,6 +16,8 @@ export interface CallerAccess {
 /** What the routes may use of the node that they run in. */
 export interface AdminServices {
   isReady(): boolean;
+  /** Null unless the node is ready. */
+  statistics(): Statistics | null;
 }
 
 export interface RouteContext extends AdminServices {

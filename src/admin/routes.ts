@@ -1,3 +1,4 @@
+import { CLUSTER } from '../security/access.js';
 import type { Route } from './route.js';
 
 const ready: Route = {
@@ -7,5 +8,25 @@ const ready: Route = {
   handle: (http, { isReady }) => (isReady() ? http.text('ready\n') : http.text('not ready\n', 503)),
 };
 
+const metrics: Route = {
+  method: 'GET',
+  path: '/metrics',
+  needs: () => ({ operation: 'describe', resourceType: 'cluster', name: CLUSTER }),
+  async handle(http, { statistics, access }) {
+    const source = statistics();
+    if (source === null) return http.text('not ready\n', 503);
+    const [{ renderMetrics }, node, allLags] = await Promise.all([
+      import('./statistics/prometheus.js'),
+      source.gather(),
+      source.consumerLag(),
+    ]);
+    const lags = allLags.filter(
+      ({ groupId, topic }) => access.allows('describe', 'group', groupId) && access.allows('describe', 'topic', topic),
+    );
+    const { text, contentType } = await renderMetrics({ ...node, lags });
+    return http.body(text, 200, { 'Content-Type': contentType });
+  },
+};
+
 /** Everything that the admin port serves. */
-export const routes: readonly Route[] = [ready];
+export const routes: readonly Route[] = [ready, metrics];

@@ -98,6 +98,8 @@ export class Connection implements Receiver {
   }
 
   onAnswered(request: Request): void {
+    const { handler, startedMs, requestBytes, replyBytes } = request;
+    this.hub.traffic.record(handler.api, request.clock.monotonic() - startedMs, requestBytes, replyBytes);
     request.reservation?.budget.give(request.reservation.bytes);
     const fault = request.closeReason ?? this.session.refusal;
     if (fault !== null) this.finish(fault);

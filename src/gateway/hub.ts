@@ -5,6 +5,7 @@ import { BufferPool } from './buffer-pool.js';
 import type { Connection } from './connection.js';
 import { WINDOW_BYTES } from './limits.js';
 import type { Router } from './router.js';
+import { Traffic } from './traffic.js';
 
 /** A flood of bad clients must not flood the log. */
 const COMPLAINTS_PER_PERIOD = 20;
@@ -15,6 +16,7 @@ export class Hub {
   readonly pool = new BufferPool();
   readonly window = Buffer.allocUnsafeSlow(WINDOW_BYTES);
   readonly connections = new Set<Connection>();
+  readonly traffic = new Traffic();
   readonly maxRequestBytes: number;
   /** Apart, so that senders who stall halfway cannot hold up small writes, nor long polls any write. */
   readonly budgets: { readonly smallWrites: Budget; readonly largeWrites: Budget; readonly largeOthers: Budget };

@@ -33,6 +33,7 @@ export interface Reservation {
 export class Request implements Context, Responder<unknown> {
   readonly version: number;
   readonly clientId: string;
+  readonly startedMs: number;
   next: Request | null = null;
   answered = false;
   pieces = NOTHING;
@@ -53,6 +54,7 @@ export class Request implements Context, Responder<unknown> {
     readonly requestBytes: number,
     readonly reservation: Reservation | null,
   ) {
+    this.startedMs = broker.clock.monotonic();
     this.version = header.version;
     this.clientId = header.clientId;
     this.correlationId = header.correlationId;

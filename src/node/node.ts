@@ -1,4 +1,5 @@
 /** One broker, from its first thread to its last file handle. The command line and the embedding API both run this. */
+
 import { type Logger, pino } from 'pino';
 import { systemClock } from '../../ipc/clock.js';
 import { type NodeProfile, ViewChanged } from '../../ipc/cluster/changes.js';
@@ -7,6 +8,7 @@ import { FORMAT_VERSION } from '../../ipc/codec/compile.js';
 import { OperatorError } from '../../ipc/errors.js';
 import { ShardThreads, type ThreadEvents } from '../../shards/entry.js';
 import { startAdminServer } from '../admin/server.js';
+import { type Statistics, statisticsOf } from '../admin/statistics/gather.js';
 import { formatAddress, isWildcard } from '../config/address.js';
 import type { NodeConfig } from '../config/node-config.js';
 import { Gateway } from '../gateway/gateway.js';
@@ -40,6 +42,7 @@ export class Node {
   private readonly threads: ShardThreads;
   /** What `stop` undoes, last first. */
   private readonly cleanUps: (() => unknown)[] = [];
+  private statistics: Statistics | null = null;
   private gateway: Gateway | undefined;
   private state: 'starting' | 'recovered' | 'ready' | 'stopping' = 'starting';
   private stopped: Promise<void> | undefined;
@@ -85,7 +88,9 @@ export class Node {
     this.advanceTo('recovered');
     await whenReady(broker.view, profile);
     this.advanceTo('ready');
-    gateway.serve(new Hub(broker, new Router(handlers, features), memory.incomingBytes), memory.unreadBytes);
+    const hub = new Hub(broker, new Router(handlers, features), memory.incomingBytes);
+    this.statistics = statisticsOf(hub, threads);
+    gateway.serve(hub, memory.unreadBytes);
     const adminAddress = formatAddress({ host: isWildcard(config.host) ? profile.host : config.host, port: adminPort });
     const adminUrl = `${tls === null ? 'http' : 'https'}://${adminAddress}`;
     return {
@@ -165,7 +170,10 @@ export class Node {
       port: this.config.adminPort,
       hostNames: [profile.host, profile.rpcHost],
       logger: this.logger,
-      services: { isReady: () => this.state === 'ready' },
+      services: {
+        isReady: () => this.state === 'ready',
+        statistics: () => (this.state === 'ready' ? this.statistics : null),
+      },
       authenticate: (request) => broker.security.authenticateHttp(request),
       createServer: tls?.createAdminServer,
     });

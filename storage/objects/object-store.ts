@@ -47,10 +47,3 @@ export async function listAll(store: ObjectStore, folder: string): Promise<Liste
   for await (const listed of store.list(folder)) all.push(listed);
   return all;
 }
-
-/** Removes every object below `folder`, at any depth. */
-export async function removeFolder(store: ObjectStore, folder: string): Promise<void> {
-  for await (const { name, bytes } of store.list(folder)) {
-    await (bytes === null ? removeFolder(store, `${folder}${name}/`) : store.remove(folder + name));
-  }
-}

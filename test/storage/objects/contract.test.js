@@ -8,7 +8,7 @@ import t from 'tap';
 import { systemClock } from '#ipc/clock.js';
 import { parseStoreUrl } from '#ipc/store-url.js';
 import { Throttle } from '#storage/disk/throttle.js';
-import { listAll, removeFolder } from '#storage/objects/object-store.js';
+import { listAll } from '#storage/objects/object-store.js';
 import { openObjectStore } from '#storage/objects/open.js';
 import { azure, s3 } from '../../support/object-servers.js';
 import { SimulatedBucket } from '../../support/object-store.js';
@@ -58,7 +58,7 @@ async function keepsTheContract(t, store) {
   );
 
   await store.remove('never/there');
-  await removeFolder(store, 'a/');
+  for (const key of ['a/big', 'a/-_Z', 'a/b/c/deep']) await store.remove(key);
   t.same(await listAll(store, ''), [{ name: 'ab', bytes: 2 }]);
 }
 

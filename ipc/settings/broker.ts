@@ -81,6 +81,7 @@ const LOGS = {
     'How often idle producers are looked for.',
   ),
   'producer.id.expiration.ms': setting(int(1), DAY_MS, 'How long a partition remembers an idle producer.'),
+  'remote.log.storage.system.enable': setting(flag, false, 'Set by --tiered-storage. Lets topics be tiered.'),
   'remote.log.manager.task.interval.ms': setting(
     long(1),
     30_000,

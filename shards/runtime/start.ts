@@ -1,3 +1,4 @@
+import { installController } from '../controller/index.js';
 import { installGroups } from '../groups/install.js';
 import { installLifecycle } from '../lifecycle/index.js';
 import { installAnnouncements } from './announcements.js';
@@ -10,6 +11,7 @@ import { installStatistics } from './statistics.js';
 export const AREAS: readonly ((shard: Shard) => void)[] = [
   installAnnouncements,
   installHosting,
+  installController,
   installStatistics,
   installLifecycle,
   installGroups,

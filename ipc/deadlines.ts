@@ -1,0 +1,38 @@
+import type { Clock, Timer } from './clock.js';
+
+export interface Expiring {
+  expire(): void;
+}
+
+/** Timeouts that are rounded up to a grain, so that all which end together share one timer. */
+export class Deadlines {
+  private readonly slots = new Map<number, { items: Set<Expiring>; timer: Timer }>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly grainMs: number,
+  ) {}
+
+  /** To cancel, delete `item` from the result. */
+  add(item: Expiring, delayMs: number): Set<Expiring> {
+    const nowMs = this.clock.monotonic();
+    const number = Math.ceil((nowMs + delayMs) / this.grainMs);
+    let slot = this.slots.get(number);
+    if (slot === undefined) {
+      slot = { items: new Set(), timer: this.clock.after(number * this.grainMs - nowMs, () => this.expire(number)) };
+      this.slots.set(number, slot);
+    }
+    return slot.items.add(item);
+  }
+
+  stop(): void {
+    for (const { timer } of this.slots.values()) timer.cancel();
+    this.slots.clear();
+  }
+
+  private expire(number: number): void {
+    const slot = this.slots.get(number);
+    this.slots.delete(number);
+    for (const item of slot?.items ?? []) item.expire();
+  }
+}

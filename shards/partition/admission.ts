@@ -1,0 +1,130 @@
+/** Decides whether a valid batch enters the log: the state of the partition, then that of its producer. */
+import { copyOf } from '../../ipc/codec/bytes.js';
+import { ErrorCode } from '../../ipc/kafka/error-codes.js';
+import * as batch from '../../ipc/records/batch.js';
+import { NO_OFFSET } from '../../storage/records/marker.js';
+import { verifyInTransaction } from '../transactions/verify.js';
+import type { Append } from './append.js';
+import type { Partition } from './partition.js';
+import { expectedSequence, findOriginal, type Producer } from './producer-state.js';
+import { MAX_PRODUCERS } from './producers.js';
+
+/** For this long after a refusal, an unknown producer's later batch may be overtaking its refused first one. */
+const OVERTAKING_MS = 2000;
+/** At the limit of producers, those idle for this long make room. Clients give up on a batch far sooner. */
+const IDLE_WHEN_FULL_MS = 15 * 60_000;
+
+export interface Verification {
+  readonly waiting: { append: Append; records: Buffer }[];
+  /** A marker came meanwhile, so the coordinator's answer may be about a transaction that has since ended. */
+  isOutdated: boolean;
+}
+
+export function admit(partition: Partition, append: Append, records: Buffer, verifiedEpoch = -1): void {
+  const { replica, shard, producers } = partition;
+  if (!replica.serving) refuse(partition, append, partition.notLeaderError);
+  else if (shard.store.isFull) refuse(partition, append, ErrorCode.kafkaStorageError, 'the disk is nearly full');
+  else if (replica.inSync.length < replica.raft.wantedCopies) refuse(partition, append, ErrorCode.notEnoughReplicas);
+  else if (batch.producerId(records) < 0) append.baseOffset = replica.appendBatch(records, append);
+  else {
+    const id = batch.producerId(records);
+    const verification = partition.verifications.size === 0 ? undefined : partition.verifications.get(id);
+    if (verification !== undefined) verification.waiting.push({ append, records: copyOf(records) });
+    else admitInSequence(partition, append, records, producers.get(id), verifiedEpoch);
+  }
+}
+
+function refuse(partition: Partition, append: Append, errorCode: number, message: string | null = null): void {
+  partition.refusedAtMs = partition.shard.clock.monotonic();
+  append.fail(errorCode, message);
+}
+
+function admitInSequence(
+  partition: Partition,
+  append: Append,
+  records: Buffer,
+  known: Producer | undefined,
+  verifiedEpoch: number,
+): void {
+  const { replica, producers } = partition;
+  const original = known && findOriginal(known, records);
+  if (original !== undefined) {
+    append.baseOffset = original.baseOffset;
+    if (append.logAppendTimeMs >= 0) append.logAppendTimeMs = original.timestamp;
+    // The original may still be pending, and may yet be lost.
+    replica.whenSettled(append);
+    return;
+  }
+
+  const epoch = batch.producerEpoch(records);
+  const isOpen = known !== undefined && known.transactionStart !== NO_OFFSET;
+  if (known !== undefined && epoch < known.epoch) {
+    append.fail(ErrorCode.invalidProducerEpoch, `the producer's epoch is now ${known.epoch}`);
+  } else if (isOpen && !batch.isTransactional(records)) {
+    append.fail(ErrorCode.invalidTxnState, 'the producer has an open transaction');
+  } else if (batch.isTransactional(records) && !(isOpen && known.epoch === epoch) && verifiedEpoch !== epoch) {
+    void verify(partition, append, copyOf(records));
+  } else if (known === undefined ? admitsStranger(partition, append, records) : isNext(append, records, known)) {
+    const baseOffset = replica.appendBatch(records, append);
+    append.baseOffset = baseOffset;
+    producers.onAppended(known, records, baseOffset);
+  }
+}
+
+function isNext(append: Append, records: Buffer, known: Producer): boolean {
+  const expected = expectedSequence(known, batch.producerEpoch(records));
+  if (batch.baseSequence(records) === expected) return true;
+  append.fail(ErrorCode.outOfOrderSequenceNumber, `the next sequence is ${expected}`);
+  return false;
+}
+
+/** As in Kafka, an unknown producer may start at any sequence: it may have expired, or its topic been made anew. */
+function admitsStranger(partition: Partition, append: Append, records: Buffer): boolean {
+  const sinceRefusalMs = partition.shard.clock.monotonic() - partition.refusedAtMs;
+  if (batch.baseSequence(records) !== 0 && sinceRefusalMs < OVERTAKING_MS) {
+    append.fail(ErrorCode.notLeaderOrFollower, 'an earlier batch of this producer may be missing');
+    return false;
+  }
+  if (!partition.producers.isFull) return true;
+  if (sinceRefusalMs >= OVERTAKING_MS) {
+    partition.refusedAtMs = partition.shard.clock.monotonic();
+    partition.producers.expire(IDLE_WHEN_FULL_MS);
+  }
+  append.fail(ErrorCode.throttlingQuotaExceeded, `the partition has ${MAX_PRODUCERS} active producers`);
+  return false;
+}
+
+/** A transaction opens here only if its coordinator knows of this partition, or it would never be ended. */
+async function verify(partition: Partition, append: Append, records: Buffer): Promise<void> {
+  const { transactionalId, addsPartition: add } = append.request;
+  if (transactionalId === null) {
+    append.fail(ErrorCode.transactionalIdAuthorizationFailed, 'a transactional batch needs a transactional id');
+    return;
+  }
+  const { replica, shard, verifications } = partition;
+  const { tenure, group } = replica;
+  const [producerId, producerEpoch] = [batch.producerId(records), batch.producerEpoch(records)];
+  const verification: Verification = { waiting: [], isOutdated: false };
+  verifications.set(producerId, verification);
+  let errorCode: number;
+  do {
+    verification.isOutdated = false;
+    errorCode = await verifyInTransaction(shard, { transactionalId, producerId, producerEpoch, group, add });
+  } while (errorCode === ErrorCode.none && verification.isOutdated && !append.isDone);
+  verifications.delete(producerId);
+
+  if (replica.tenure !== tenure) refuse(partition, append, ErrorCode.notLeaderOrFollower);
+  else if (errorCode !== ErrorCode.none || append.isDone) refuse(partition, append, asProduceError(errorCode));
+  else admit(partition, append, records, producerEpoch);
+  for (const next of verification.waiting) {
+    if (next.append.isDone) refuse(partition, next.append, ErrorCode.requestTimedOut);
+    else admit(partition, next.append, next.records);
+  }
+}
+
+/** Producers do not expect a coordinator's errors from a partition, so passing ones become one that they retry. */
+function asProduceError(errorCode: number): number {
+  if (errorCode === ErrorCode.producerFenced) return ErrorCode.invalidProducerEpoch;
+  const isFinal = [ErrorCode.invalidTxnState, ErrorCode.invalidProducerIdMapping, ErrorCode.invalidProducerEpoch];
+  return isFinal.some((code) => code === errorCode) ? errorCode : ErrorCode.notEnoughReplicas;
+}

@@ -1,0 +1,53 @@
+import { Deadlines } from '../../ipc/deadlines.js';
+import { ErrorCode } from '../../ipc/kafka/error-codes.js';
+import { type Fault, validateBatch } from '../../storage/records/validate.js';
+import { AppendBatches } from '../messages/partitions.js';
+import type { Shard } from '../runtime/shard.js';
+import { admit } from './admission.js';
+import { Append, AppendRequest } from './append.js';
+import type { Partition } from './partition.js';
+import type { Partitions } from './partitions.js';
+
+const TIMEOUT_GRAIN_MS = 500;
+/** Clients that ask for `acks=1` often send a timeout of 0, since Kafka does not wait for them. */
+const MIN_TIMEOUT_MS = 1000;
+const MAX_TIMEOUT_MS = 300_000;
+
+const ERROR_OF: Record<Fault, number> = {
+  invalid: ErrorCode.invalidRecord,
+  corrupt: ErrorCode.corruptMessage,
+  tooLarge: ErrorCode.messageTooLarge,
+  badTimestamp: ErrorCode.invalidTimestamp,
+};
+
+export function serveAppends(shard: Shard, partitions: Partitions): void {
+  const deadlines = new Deadlines(shard.clock, TIMEOUT_GRAIN_MS);
+  shard.onStop(() => deadlines.stop());
+  shard.handlers.onRequest(AppendBatches, ({ transactionalId, addsPartition, timeoutMs, batches }, from, sequence) => {
+    const request = new AppendRequest(from, sequence, transactionalId, addsPartition);
+    const nowMs = shard.clock.now();
+    for (const { group, records } of batches) {
+      const partition = partitions.get(group);
+      start(partition, new Append(request, partition), records, nowMs);
+    }
+    if (request.open > 1) {
+      request.deadline = deadlines.add(request, Math.min(Math.max(timeoutMs, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS));
+    }
+    request.countDown();
+  });
+}
+
+function start(partition: Partition | undefined, append: Append, records: Buffer, nowMs: number): void {
+  if (partition === undefined || partition.rules === null || !partition.replica.serving) {
+    append.fail(partition?.notLeaderError ?? ErrorCode.notLeaderOrFollower);
+    return;
+  }
+  const rejection = validateBatch(records, partition.rules, nowMs);
+  if (rejection === null) {
+    if (partition.rules.stampsAppendTime) append.logAppendTimeMs = nowMs;
+    admit(partition, append, records);
+    return;
+  }
+  append.recordIndex = rejection.index;
+  append.fail(ERROR_OF[rejection.fault], rejection.message);
+}

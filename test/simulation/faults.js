@@ -1,0 +1,190 @@
+/** Each fault is an async function of the cluster that undoes itself before it ends. Several may overlap. */
+import { sleep } from '#ipc/clock.js';
+import { AlterPartitionReassignments } from '#ipc/kafka/apis/alter-partition-reassignments.js';
+import { ElectLeaders } from '#ipc/kafka/apis/elect-leaders.js';
+import { mangleRaftMessages } from './mangle.js';
+
+const MOST_SHARDS = 3;
+
+/** From a blink to several seconds, so that some faults end before an election would, and some well after. */
+function linger({ clock, random }) {
+  return sleep(clock, 4000 ** random());
+}
+
+function shuffled(items, random) {
+  return items
+    .map((item) => [random(), item])
+    .sort(([a], [b]) => a - b)
+    .map(([, item]) => item);
+}
+
+function pickNode({ nodes, random }) {
+  return random.pick(nodes.filter((node) => node.state !== 'down'));
+}
+
+function allReplicas({ nodes }) {
+  return nodes.flatMap(({ shards }) => shards.flatMap(({ groups }) => [...groups.replicas.values()]));
+}
+
+async function bringBack(cluster, node) {
+  await linger(cluster);
+  if (node.state !== 'down') return;
+  if (cluster.random.chance(0.2)) node.shardCount = 1 + cluster.random.below(MOST_SHARDS);
+  node.start();
+}
+
+async function takeDown(cluster, node, how) {
+  if (node === undefined || node.state === 'down') return;
+  node[how]();
+  await bringBack(cluster, node);
+}
+
+async function cutOff(cluster, side, others, bothWays) {
+  const pairs = side.flatMap((from) => others.map((to) => [from.host, to.host]));
+  if (bothWays) pairs.push(...pairs.map((pair) => pair.toReversed()));
+  cluster.trace(`cut ${pairs.map((pair) => pair.join('>')).join(' ')}`);
+  for (const pair of pairs) cluster.network.cut(...pair);
+  await linger(cluster);
+  cluster.trace('the network heals');
+  cluster.network.heal();
+}
+
+/** Strikes at a node just after one of its replicas has done something that it must not forget. */
+async function ambush(cluster, event, strike) {
+  let victim;
+  const spring = (replica) => {
+    if (!cluster.random.chance(0.5)) return;
+    cluster.off(event, spring);
+    victim = sleep(cluster.clock, cluster.random.pick([0, 0.2, 1, 3])).then(() =>
+      strike(cluster.nodes[replica.raft.self.node]),
+    );
+  };
+  cluster.on(event, spring);
+  await sleep(cluster.clock, 2000);
+  cluster.off(event, spring);
+  await victim;
+}
+
+function breakLinksOf(cluster, node) {
+  cluster.trace(`the connections of node ${node.id} break`);
+  cluster.network.break((stream) => stream.host === node.host);
+}
+
+export const FAULTS = {
+  kill: (cluster) => takeDown(cluster, pickNode(cluster), 'kill'),
+  powerLoss: (cluster) => takeDown(cluster, pickNode(cluster), 'losePower'),
+  blackout: (cluster) => Promise.all(cluster.nodes.map((node) => takeDown(cluster, node, 'losePower'))),
+
+  async restart(cluster) {
+    const node = pickNode(cluster);
+    if (!node?.isReady) return;
+    // It never ends if another fault kills the node meanwhile.
+    void node.stop();
+    while (node.state === 'stopping') await sleep(cluster.clock, 20);
+    await bringBack(cluster, node);
+  },
+
+  async pause(cluster) {
+    const { id, clock } = pickNode(cluster) ?? {};
+    if (clock === undefined) return;
+    cluster.trace(`node ${id} is paused`);
+    clock.pause();
+    await linger(cluster);
+    cluster.trace(`node ${id} resumes`);
+    clock.resume();
+  },
+
+  partition(cluster) {
+    const nodes = shuffled(cluster.nodes, cluster.random);
+    const size = 1 + cluster.random.below(nodes.length - 1);
+    return cutOff(cluster, nodes.slice(0, size), nodes.slice(size), cluster.random.chance(0.5));
+  },
+
+  cutOnePair(cluster) {
+    const [from, to] = shuffled(cluster.nodes, cluster.random);
+    return cutOff(cluster, [from], [to], false);
+  },
+
+  async breakConnections(cluster) {
+    cluster.trace('some connections break');
+    cluster.network.break(() => cluster.random.chance(0.3));
+  },
+
+  async delay(cluster) {
+    cluster.trace('the network is slow');
+    cluster.network.spikeChance = cluster.random.between(0, 0.3);
+    await linger(cluster);
+    cluster.network.spikeChance = 0;
+  },
+
+  async mangle(cluster) {
+    if (cluster.network.tamper !== null) return;
+    cluster.trace('Raft messages are lost, repeated and reordered');
+    const end = mangleRaftMessages(cluster, cluster.random.between(0.02, 0.3));
+    await linger(cluster);
+    end();
+  },
+
+  async slowDisk(cluster) {
+    const { id, disk } = cluster.random.pick(cluster.nodes);
+    disk.extraLatencyMs = 500 ** cluster.random();
+    cluster.trace(`the disk of node ${id} takes ${Math.round(disk.extraLatencyMs)} ms`);
+    await linger(cluster);
+    disk.extraLatencyMs = 0;
+  },
+
+  async setClock(cluster) {
+    const node = pickNode(cluster);
+    if (node !== undefined) node.clock.skewMs = Math.round(cluster.random.between(-5000, 5000));
+  },
+
+  ambushVoter: (cluster) => ambush(cluster, 'vote', (node) => takeDown(cluster, node, 'losePower')),
+  ambushLeader: (cluster) =>
+    ambush(cluster, cluster.random.pick(['elected', 'committed']), (node) =>
+      cluster.random.chance(0.5) ? takeDown(cluster, node, 'losePower') : breakLinksOf(cluster, node),
+    ),
+
+  async transfer(cluster) {
+    for (const replica of allReplicas(cluster).filter(({ isLeader }) => isLeader && cluster.random.chance(0.5))) {
+      cluster.nodes[replica.raft.self.node].clock.soon(() => replica.isRunning && replica.handOver());
+    }
+    await linger(cluster);
+    await cluster.client.sendToAny(ElectLeaders, { electionType: 0, topicPartitions: null, timeoutMs: 1000 });
+  },
+
+  async reassign(cluster) {
+    const { random, client, nodes } = cluster;
+    const partition = random.pick([...(cluster.view?.partitions.values() ?? [])]);
+    if (partition === undefined) return;
+    const move = (replicas) => {
+      cluster.trace(`group ${partition.group} is to move to ${replicas ?? 'where it was'}`);
+      const topics = [{ name: partition.topic.name, partitions: [{ partitionIndex: partition.index, replicas }] }];
+      return client.sendToAny(AlterPartitionReassignments, { timeoutMs: 1000, topics });
+    };
+    // A wiped disk is survivable only with three copies.
+    const count = cluster.mayWipe ? 3 + random.below(2) : 1 + random.below(nodes.length);
+    await move(
+      shuffled(nodes, random)
+        .slice(0, count)
+        .map(({ id }) => id),
+    );
+    if (random.chance(0.3)) await client.pause(30).then(() => move(null));
+  },
+
+  async join(cluster) {
+    if (cluster.nodes.length % 2 === 1) cluster.addNode({ shardCount: 1 + cluster.random.below(MOST_SHARDS) }).start();
+  },
+
+  /** Once in a run, and only while every group can spare a voter. */
+  async wipe(cluster) {
+    const node = pickNode(cluster);
+    if (!cluster.mayWipe || cluster.wiped || !cluster.nodes.every(({ isReady }) => isReady)) return;
+    const isSpare = ({ raft }) => raft.membership.voters.length >= 3 && raft.pendingMemberships.length === 0;
+    if (!allReplicas(cluster).every(isSpare)) return;
+    cluster.wiped = true;
+    node.losePower();
+    node.wipe();
+    cluster.trace(`node ${node.id} gets an empty disk`);
+    await bringBack(cluster, node);
+  },
+};

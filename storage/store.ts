@@ -118,8 +118,11 @@ export class Store {
     const { shard, shardCount } = this.options;
     assert(!this.logs.has(identity.group) && shardOf(identity.group, shardCount) === shard);
     const state = firstState(identity, origin);
+    const log = this.addLog(state, adopt);
+    // What the owner starts with, such as a group's first voters, is in no entry.
+    state.snapshot.owner = log.owner.save();
     this.context.journal.record(RecordKind.state, { group: identity.group, commitTarget: 0 }, stateCodec.encode(state));
-    return this.addLog(state, adopt);
+    return log;
   }
 
   /** Records every log's state, and frees the journal before it. */

@@ -58,7 +58,9 @@ export class Invariants {
 
   /** Compares the state machines of `replica` with those of any other that has stood at its offset. */
   checkState(replica) {
-    const { group, log } = replica;
+    const { group, log, raft } = replica;
+    // One that was added later knows of no members until it has replayed a change of them.
+    if (raft.appliedMembership.voters.length === 0) return;
     const subject = () => `the state of group ${group} at ${log.committed}`;
     agree(this.#history(group).states, log.committed, crc32c(replica.save()), 'identical state machines', subject);
   }

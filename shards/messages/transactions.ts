@@ -10,8 +10,8 @@ const granted = struct({ errorCode, producerId: int64.or(-1), producerEpoch: int
 export const initRequest = struct({ ...IDENTITY, timeoutMs: int32 });
 export const InitTransactions = call('transactions.init', initRequest, granted);
 
-/** Without `add`, it only checks that the partitions are in the transaction. `raisesEpochs` marks a KIP-890 client. */
-export const joinRequest = struct({ ...IDENTITY, groups: array(int32), add: bool, raisesEpochs: bool });
+/** Without `add`, it only checks that the partitions are in the transaction. */
+export const joinRequest = struct({ ...IDENTITY, groups: array(int32), add: bool });
 export const JoinTransaction = call('transactions.join', joinRequest, struct({ errorCode }));
 
 export const endRequest = struct({ ...IDENTITY, commit: bool, raisesEpoch: bool });
@@ -33,3 +33,6 @@ export const ShowTransactions = call(
   struct({ home: int32, transactionalId: string }).nullable(),
   struct({ errorCode, transactions: array(summary).or([]) }),
 );
+
+/** By the number of the phase. */
+export const PHASE_NAMES = ['Empty', 'Ongoing', 'PrepareCommit', 'PrepareAbort', 'CompleteCommit', 'CompleteAbort'];

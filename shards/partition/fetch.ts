@@ -96,7 +96,8 @@ class Fetch implements Watcher, Expiring {
       }
       this.bytes += read.bytes;
     }
-    const isUrgent = (read: PartitionRead): boolean => read.errorCode !== ErrorCode.none || read.preferredReadReplica >= 0;
+    const isUrgent = (read: PartitionRead): boolean =>
+      read.errorCode !== ErrorCode.none || read.preferredReadReplica >= 0;
     if (this.mayWait && this.bytes < request.minBytes && !reads.some(isUrgent)) this.wait();
     else this.finish();
   }

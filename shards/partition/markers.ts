@@ -12,7 +12,8 @@ export function serveMarkers(shard: Shard, partitions: Partitions): void {
     const answer = (errorCode: number): void => from.reply(WriteMarker, sequence, { errorCode });
     const partition = partitions.get(marker.group);
     if (partition === undefined || !partition.replica.serving) answer(ErrorCode.notLeaderOrFollower);
-    else write(partition, marker, { settle: (applied) => answer(applied ? ErrorCode.none : ErrorCode.requestTimedOut) });
+    else
+      write(partition, marker, { settle: (applied) => answer(applied ? ErrorCode.none : ErrorCode.requestTimedOut) });
   });
 }
 

@@ -47,7 +47,12 @@ export function afterBatch(before: Producer | undefined, records: Buffer, baseOf
   let transactionStart = NO_OFFSET;
   if (marker === null) {
     recent = recent.slice(1 - REMEMBERED_BATCHES);
-    recent.push({ firstSequence: batch.baseSequence(records), lastSequence: lastSequenceOf(records), baseOffset, timestamp });
+    recent.push({
+      firstSequence: batch.baseSequence(records),
+      lastSequence: lastSequenceOf(records),
+      baseOffset,
+      timestamp,
+    });
     transactionStart = before?.transactionStart ?? NO_OFFSET;
     if (transactionStart === NO_OFFSET && batch.isTransactional(records)) transactionStart = baseOffset;
   }

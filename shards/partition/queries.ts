@@ -87,7 +87,9 @@ async function searchByTime({ replica, shard }: Partition, timestamp: number): P
 
   const tier = shard.remoteTier(replica.group);
   if (tier === null) return 'unavailable';
-  const remote = await (wantsMax ? tier.offsetOfMaxTime(log.kafkaStart) : tier.offsetForTime(timestamp, log.kafkaStart));
+  const remote = await (wantsMax
+    ? tier.offsetOfMaxTime(log.kafkaStart)
+    : tier.offsetForTime(timestamp, log.kafkaStart));
   if (remote === null || remote === 'unavailable') return remote ?? local;
   return wantsMax && local !== null && local.timestamp > remote.timestamp ? local : remote;
 }

@@ -1,6 +1,8 @@
 import { installController } from '../controller/index.js';
 import { installGroups } from '../groups/install.js';
 import { installLifecycle } from '../lifecycle/index.js';
+import { installPartitions } from '../partition/index.js';
+import { installTransactions } from '../transactions/install.js';
 import { installAnnouncements } from './announcements.js';
 import { installHosting } from './hosting.js';
 import { RunningShard } from './running-shard.js';
@@ -13,8 +15,10 @@ export const AREAS: readonly ((shard: Shard) => void)[] = [
   installHosting,
   installController,
   installStatistics,
+  installPartitions,
   installLifecycle,
   installGroups,
+  installTransactions,
 ];
 
 /** Resolves once the shard's logs are recovered and flushed. */

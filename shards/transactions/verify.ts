@@ -16,6 +16,6 @@ export interface Participant {
 export async function verifyInTransaction(shard: Shard, { group, ...participant }: Participant): Promise<number> {
   const home = shard.view.partitionFor(TRANSACTIONS_TOPIC, participant.transactionalId);
   if (home === undefined) return ErrorCode.invalidProducerIdMapping;
-  const request = { ...participant, home: home.group, groups: [group], raisesEpochs: participant.add };
+  const request = { ...participant, home: home.group, groups: [group] };
   return (await shard.askLeader(home.group, JoinTransaction, request))?.errorCode ?? ErrorCode.coordinatorNotAvailable;
 }

@@ -5,6 +5,7 @@ import { groupHandlers } from './groups/index.js';
 import type { Feature, Handler } from './handler.js';
 import { lifecycleHandlers } from './lifecycle/index.js';
 import { securityHandlers } from './security/index.js';
+import { transactionVersion } from './transactions/end-txn.js';
 import { transactionHandlers } from './transactions/index.js';
 
 /** Everything that ApiVersions advertises, besides itself. */
@@ -17,4 +18,4 @@ export const handlers: readonly Handler[] = [
   ...securityHandlers,
 ];
 
-export const features: readonly Feature[] = [groupVersion];
+export const features: readonly Feature[] = [groupVersion, transactionVersion];

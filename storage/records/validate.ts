@@ -43,7 +43,8 @@ function checkHeader(records: Buffer, { maxBytes }: BatchRules): Rejection | nul
     return reject('invalid', 'a record batch of format 2 is required');
   }
   if (batch.batchBytes(records) !== length) return reject('invalid', 'exactly one whole batch is required');
-  if (length > maxBytes) return reject('tooLarge', `the batch has ${length} bytes, and max.message.bytes is ${maxBytes}`);
+  if (length > maxBytes)
+    return reject('tooLarge', `the batch has ${length} bytes, and max.message.bytes is ${maxBytes}`);
   if (!batch.hasValidChecksum(records)) return reject('corrupt', 'the batch does not match its checksum');
   if (batch.baseOffset(records) !== 0) return reject('invalid', 'the base offset must be 0');
   if (batch.recordCount(records) <= 0 || batch.recordCount(records) !== batch.offsetCount(records)) {
@@ -68,7 +69,8 @@ function checkRecords(records: Buffer, rules: BatchRules, nowMs: number): Reject
   for (cursor.open(records); cursor.next(); ) {
     const { index, timestamp } = cursor;
     if (cursor.offset !== index) return reject('invalid', 'offset deltas must count up from 0', index);
-    if (needsKeys && cursor.keyBytes < 0) return reject('invalid', 'a compacted topic needs a key on each record', index);
+    if (needsKeys && cursor.keyBytes < 0)
+      return reject('invalid', 'a compacted topic needs a key on each record', index);
     if ((timestamp < earliestMs || timestamp > latestMs) && timestamp !== batch.NO_TIMESTAMP) {
       const limit = `message.timestamp.${timestamp < earliestMs ? 'before' : 'after'}.max.ms`;
       return reject('badTimestamp', `the timestamp ${timestamp} is further from ${nowMs} than ${limit} allows`, index);

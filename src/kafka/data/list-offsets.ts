@@ -30,7 +30,9 @@ export const listOffsets = handler(ListOffsets, async (request, context) => {
         return { partitionIndex, errorCode: ErrorCode.unsupportedVersion };
       }
       const { group } = partition;
-      const found = await context.shards.of(group).ask(FindOffset, { group, currentLeaderEpoch, timestamp, committedOnly });
+      const found = await context.shards
+        .of(group)
+        .ask(FindOffset, { group, currentLeaderEpoch, timestamp, committedOnly });
       return { partitionIndex, ...found, oldStyleOffsets: found.offset < 0 || maxNumOffsets < 1 ? [] : [found.offset] };
     });
     return { name, partitions: await Promise.all(answers) };

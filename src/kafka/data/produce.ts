@@ -8,7 +8,14 @@ import { shardOf } from '../../../ipc/placement.js';
 import { BATCH_HEADER_BYTES, Compression, compression } from '../../../ipc/records/batch.js';
 import { AppendBatches, type appendResult } from '../../../shards/messages/partitions.js';
 import { type Context, directHandler, type Responder } from '../handler.js';
-import { type Endpoint, hintAtLeader, type LeaderHint, locatePartition, locateTopic, locateTopicById } from './locate.js';
+import {
+  type Endpoint,
+  hintAtLeader,
+  type LeaderHint,
+  locatePartition,
+  locateTopic,
+  locateTopicById,
+} from './locate.js';
 
 type Request = RequestOf<typeof Produce>;
 
@@ -60,7 +67,9 @@ function writableTopic(context: Context, name: string, id: string): Topic | numb
 }
 
 function isTooNew(records: Buffer, version: number): boolean {
-  return version < FIRST_ZSTD_VERSION && records.length >= BATCH_HEADER_BYTES && compression(records) === Compression.zstd;
+  return (
+    version < FIRST_ZSTD_VERSION && records.length >= BATCH_HEADER_BYTES && compression(records) === Compression.zstd
+  );
 }
 
 function produceTo(request: Request, context: Context & Responder<ResponseOf<typeof Produce>>): void {

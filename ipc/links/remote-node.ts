@@ -8,6 +8,7 @@ import type { Link } from './peers.js';
 const FIRST_REDIAL_MS = 20;
 /** A node that restarts dials out by itself, so this delays only the healing of a network fault. */
 const LAST_REDIAL_MS = 500;
+const TWIN_PROVEN_MS = 2000;
 
 export interface Attachment {
   readonly link: Link;
@@ -31,6 +32,7 @@ export class RemoteNode {
   private readonly dialing = new Set<number>();
   private redial: Timer | null = null;
   private redialMs = FIRST_REDIAL_MS;
+  private contestedAtMs = Infinity;
 
   constructor(
     private readonly id: number,
@@ -46,10 +48,10 @@ export class RemoteNode {
 
   /** The process that is linked keeps its place until its links close. `choosing` is true on the lower node. */
   objectTo(other: Identity, choosing: boolean): string | null {
-    if (this.attached.size > 0 && this.ports.length !== other.ports.length) return duplicateOf(this.id);
+    if (this.attached.size > 0 && this.ports.length !== other.ports.length) return this.contest();
     const present = this.attached.get(other.shard);
     if (present === undefined) return null;
-    if (present.identity.boot !== other.boot) return duplicateOf(this.id);
+    if (present.identity.boot !== other.boot) return this.contest();
     return choosing ? NOT_NOW : null;
   }
 
@@ -62,8 +64,16 @@ export class RemoteNode {
 
   detach(shard: number): void {
     this.attached.delete(shard);
+    this.contestedAtMs = Infinity;
     if (this.attached.size === 0) this.ports = [];
     this.dialLater();
+  }
+
+  /** A node that has rebooted meets its own dead links. Only ones that outlive the silence limit prove a twin. */
+  private contest(): string {
+    const nowMs = this.dialer.clock.monotonic();
+    this.contestedAtMs = Math.min(this.contestedAtMs, nowMs);
+    return nowMs - this.contestedAtMs > TWIN_PROVEN_MS ? duplicateOf(this.id) : NOT_NOW;
   }
 
   private dialMissing(): void {

@@ -93,6 +93,15 @@ t.test('a killed node is missed at once, and may return with other shards', asyn
   await linked([survivor, await boot(1, 3)], 4);
 });
 
+t.test('a node that reboots before it is missed is not taken for a twin', async (t) => {
+  const { boot, linked, pair } = createWorld();
+  const [survivor, victim] = await pair();
+  victim.kill({ silently: true });
+  const rebooted = await boot(1, 2);
+  await linked([survivor, rebooted], 3, 2000);
+  t.same([...survivor.warnings, ...rebooted.warnings], []);
+});
+
 t.test('silence closes a link after 1 to 1.4 s, and it returns when the network does', async (t) => {
   const { clock, network, linked, pair } = createWorld();
   const nodes = await pair();

@@ -9,18 +9,15 @@ export async function run(scenario) {
   const { cluster } = scenario;
   const client = scenario.newClient();
   const [kept, deleted] = [[], []];
-  while (scenario.isFaulty) {
-    const name = `topic-${kept.length + deleted.length}`;
+  for (let count = 0; scenario.isFaulty; count++) {
+    const name = `topic-${count}`;
     await cluster.createTopic(name, { partitions: 1 + cluster.random.below(2) });
     kept.push(name);
     await client.pause(1500);
     if (kept.length < 3) continue;
     const topicNames = kept.splice(cluster.random.below(kept.length), 1);
-    await client.retry(async () => {
-      const errorCode = (await client.sendToAny(DeleteTopics, { topicNames, timeoutMs: 2000 }))?.responses[0].errorCode;
-      return errorCode === ErrorCode.none || errorCode === ErrorCode.unknownTopicOrPartition;
-    });
-    deleted.push(...topicNames);
+    const response = await client.sendToAny(DeleteTopics, { topicNames, timeoutMs: 2000 });
+    if (response?.responses[0].errorCode === ErrorCode.none) deleted.push(...topicNames);
   }
   await scenario.calm;
   await client.retry(() => cluster.unrest() === null);

@@ -45,8 +45,8 @@ export type NodeProfile = Readonly<Decoded<typeof NodeProfileType>>;
 
 export const NodeState = {
   active: 0,
-  /** Has yet to be given its share of the partitions. */
-  joining: 1,
+  /** Is being given its share of the partitions: it is new, or the operator asked for a rebalance. */
+  balancing: 1,
   /** Is being emptied, and leaves the cluster once it holds nothing. */
   draining: 2,
 } as const;

@@ -27,9 +27,9 @@ export interface Result<Value> {
 export class Refusal extends Error {
   constructor(
     readonly errorCode: number,
-    message: string,
+    readonly errorMessage: string,
   ) {
-    super(message);
+    super(errorMessage);
   }
 }
 

@@ -1,5 +1,4 @@
 import type { Clock } from '../clock.js';
-import { NO_NODE } from './changes.js';
 import type { ClusterView } from './view.js';
 
 /** Resolves to whether `condition` came to hold in time. It is tried now, and after every change of the view. */
@@ -23,19 +22,17 @@ export function untilView(
   });
 }
 
-/** Waits for each group to have had a leader, or to be deleted. All the checks together take linear time. */
-export function untilLed(
+/** Waits until `condition` has held for each item. An item is not tried again once it passes, so the cost is linear. */
+export function untilEach<Item>(
   view: ClusterView,
   clock: Clock,
   timeoutMs: number,
-  groups: readonly number[],
+  items: readonly Item[],
+  condition: (item: Item) => boolean,
 ): Promise<boolean> {
-  const waiting = [...groups];
+  const waiting = [...items];
   return untilView(view, clock, timeoutMs, () => {
-    for (let group = waiting.at(-1); group !== undefined; group = waiting.at(-1)) {
-      if (view.leaderOf(group) === NO_NODE && !view.isDeleted(group)) return false;
-      waiting.pop();
-    }
-    return true;
+    for (let item = waiting.at(-1); item !== undefined && condition(item); item = waiting.at(-1)) waiting.pop();
+    return waiting.length === 0;
   });
 }

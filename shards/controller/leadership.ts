@@ -22,11 +22,11 @@ export function installLeadership(shard: Shard): void {
   shard.handlers.onCall(
     TransferLeadership,
     async (request) =>
-      (await shard.askLeader(request.group, TransferLeadership, request)) ?? ErrorCode.leaderNotAvailable,
+      (await shard.askLeader(request.group, TransferLeadership, request)) ?? ErrorCode.preferredLeaderNotAvailable,
   );
   shard.peerHandlers.onCall(TransferLeadership, ({ group, node }) => {
     const replica = shard.replica(group);
-    if (!replica?.isLeader) return ErrorCode.leaderNotAvailable;
+    if (!replica?.isLeader) return ErrorCode.preferredLeaderNotAvailable;
     if (node === shard.nodeId) return ErrorCode.electionNotNeeded;
     return replica.transferLeadership(node) ? ErrorCode.none : ErrorCode.preferredLeaderNotAvailable;
   });

@@ -82,10 +82,10 @@ function removeIfEmpty(draft: Draft, id: number): void {
 }
 
 function giveShares(draft: Draft): void {
-  const joining = inState(draft, NodeState.joining).filter(({ id }) => draft.heard.isAlive(id));
-  if (joining.length === 0) return;
+  const balancing = inState(draft, NodeState.balancing).filter(({ id }) => draft.heard.isAlive(id));
+  if (balancing.length === 0) return;
   const { moving, load } = draft.census;
-  const receivers = joining.map(({ id }) => id).sort((a, b) => load.replicas(a) - load.replicas(b));
+  const receivers = balancing.map(({ id }) => id).sort((a, b) => load.replicas(a) - load.replicas(b));
   balanceReplicas(draft, receivers);
   if (moving.size > 0) return;
   const recorded = draft.recordedCount;
@@ -96,7 +96,7 @@ function giveShares(draft: Draft): void {
   // A partition between leaders was passed over, so the share is not known to be complete.
   const isComplete = [...draft.view.partitions.keys()].every((group) => draft.heard.leaderOf(group) !== NO_NODE);
   if (draft.recordedCount > recorded || !isComplete) return;
-  draft.record(joining.map((node) => ({ ...node, kind: 'node', state: NodeState.active })));
+  draft.record(balancing.map((node) => ({ ...node, kind: 'node', state: NodeState.active })));
 }
 
 function raiseFormat(draft: Draft): void {

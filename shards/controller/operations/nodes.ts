@@ -24,11 +24,11 @@ export const decommission = planner(Decommission, (draft, { node: id, cancel }) 
   if (node === undefined) throw new Refusal(ErrorCode.brokerIdNotRegistered, `There is no node ${id}.`);
   if ((node.state === NodeState.draining) !== cancel) return {};
   if (!cancel) checkRoomWithout(draft, id);
-  draft.record([{ ...node, kind: 'node', state: cancel ? NodeState.joining : NodeState.draining }]);
+  draft.record([{ ...node, kind: 'node', state: cancel ? NodeState.balancing : NodeState.draining }]);
   return {};
 });
 
 export const rebalance = planner(Rebalance, (draft) => {
-  draft.record(draft.usableNodes.map((node) => ({ ...node, kind: 'node', state: NodeState.joining })));
+  draft.record(draft.usableNodes.map((node) => ({ ...node, kind: 'node', state: NodeState.balancing })));
   return {};
 });

@@ -88,7 +88,7 @@ function admit(draft: Draft, profile: NodeProfile, old: ClusterNode | undefined)
         revision: partition.revision + 1,
       }),
   );
-  draft.record([{ ...profile, kind: 'node', state: old?.state ?? NodeState.joining, incarnation }, ...renewals]);
+  draft.record([{ ...profile, kind: 'node', state: old?.state ?? NodeState.balancing, incarnation }, ...renewals]);
   reviseController(draft, renew(view.controller.replicas));
 }
 

@@ -1,4 +1,4 @@
-/** Gives nodes that are `joining` their share of replicas and of preferred leaders, with as few moves as it can. */
+/** Gives nodes that are `balancing` their share of replicas and of preferred leaders, with as few moves as it can. */
 import { NO_NODE } from '../../../ipc/cluster/changes.js';
 import type { Partition } from '../../../ipc/cluster/view.js';
 import { targetOf } from '../census.js';

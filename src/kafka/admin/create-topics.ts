@@ -1,16 +1,13 @@
 import { Refusal } from '../../../ipc/cluster/operation.js';
 import { toOverrides } from '../../../ipc/cluster/view.js';
-import type { RequestOf } from '../../../ipc/kafka/api.js';
 import { CreateTopics } from '../../../ipc/kafka/apis/create-topics.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import { CreateTopic } from '../../../shards/messages/controller.js';
 import { CLUSTER } from '../../security/access.js';
 import { handler } from '../handler.js';
 import { newTopicId } from './auto-create.js';
-import { awaitFirstLeaders, boundedTimeoutMs, NAMED_TWICE, operate, repeated, TOPIC_FORBIDDEN } from './operate.js';
+import { awaitFirstLeaders, boundedTimeoutMs, distinct, NAMED_TWICE, operate, TOPIC_FORBIDDEN } from './operate.js';
 import { reportTopicSettings } from './settings-report.js';
-
-type Asked = RequestOf<typeof CreateTopics>['topics'][number];
 
 const MISNUMBERED = new Refusal(
   ErrorCode.invalidReplicaAssignment,
@@ -19,18 +16,15 @@ const MISNUMBERED = new Refusal(
 
 export const createTopics = handler(CreateTopics, async ({ topics, timeoutMs, validateOnly }, context) => {
   const { access, view, version } = context;
-  const twice = repeated(topics.map(({ name }) => name));
   const mayCreateAny = access.allows('create', 'cluster', CLUSTER);
-  const distinct = new Map(
-    topics.map((topic): [string, Asked & { id: string }] => [topic.name, { ...topic, id: newTopicId() }]),
-  );
+  const entries = distinct(topics, ({ name }) => name).map((topic) => ({ ...topic, id: newTopicId() }));
 
   const results = await operate(
     context,
     CreateTopic,
-    [...distinct.values()],
-    ({ id, name, numPartitions, replicationFactor, assignments, configs }) => {
-      if (twice.has(name)) return NAMED_TWICE;
+    entries,
+    ({ id, name, numPartitions, replicationFactor, assignments, configs, isRepeated }) => {
+      if (isRepeated) return NAMED_TWICE;
       if (!mayCreateAny && !access.allows('create', 'topic', name)) return TOPIC_FORBIDDEN;
       const ordered = assignments.toSorted((a, b) => a.partitionIndex - b.partitionIndex);
       if (ordered.some(({ partitionIndex }, index) => partitionIndex !== index)) return MISNUMBERED;

@@ -4,7 +4,7 @@ import { DeleteTopics } from '../../../ipc/kafka/apis/delete-topics.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import { DeleteTopic } from '../../../shards/messages/controller.js';
 import { handler } from '../handler.js';
-import { catchUp, NAMED_TWICE, operate, repeated, TOPIC_FORBIDDEN } from './operate.js';
+import { catchUp, distinct, NAMED_TWICE, operate, TOPIC_FORBIDDEN } from './operate.js';
 
 const AMBIGUOUS = new Refusal(ErrorCode.invalidRequest, 'Give either the name of a topic or its id.');
 const UNKNOWN = new Refusal(ErrorCode.unknownTopicId, 'There is no such topic.');
@@ -17,19 +17,17 @@ export const deleteTopics = handler(DeleteTopics, async ({ topics, topicNames, t
     const topic = entry.name === null ? view.topicById(entry.topicId) : view.topic(entry.name);
     return { ...entry, topic, key: topic?.id ?? `${entry.topicId} ${entry.name}` };
   });
-  const twice = repeated(asked.map(({ key }) => key));
-  const distinct = [...new Map(asked.map((entry) => [entry.key, entry])).values()];
 
   const results = await operate(
     context,
     DeleteTopic,
-    distinct,
-    ({ name, topicId, topic, key }) => {
+    distinct(asked, ({ key }) => key),
+    ({ name, topicId, topic, isRepeated }) => {
       if ((name === null) === (topicId === ZERO_UUID)) return AMBIGUOUS;
       const known = name ?? topic?.name;
       if (known !== undefined && !access.allows(topic === undefined ? 'describe' : 'delete', 'topic', known))
         return TOPIC_FORBIDDEN;
-      if (twice.has(key)) return NAMED_TWICE;
+      if (isRepeated) return NAMED_TWICE;
       return topic === undefined ? UNKNOWN : { id: topic.id };
     },
     { timeoutMs },

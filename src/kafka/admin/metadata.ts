@@ -9,7 +9,7 @@ import { authorizedOperations, CLUSTER } from '../../security/access.js';
 import { type Context, handler } from '../handler.js';
 import { autoCreate } from './auto-create.js';
 import { awaitFirstLeaders, catchUp } from './operate.js';
-import { controllerIdOf, describePartition, sortedNodes } from './topology.js';
+import { clusterOperations, controllerIdOf, describePartition, sortedNodes } from './topology.js';
 
 type Request = RequestOf<typeof Metadata>;
 type Described = NonNullable<ResponseOf<typeof Metadata>['topics']>[number];
@@ -105,9 +105,6 @@ async function describeTopics(request: Request, context: Context): Promise<Descr
 export const metadata = handler(Metadata, async (request, context) => {
   const topics = await describeTopics(request, context);
   const { view, access } = context;
-  const showsOperations = request.includeClusterAuthorizedOperations;
-  const operations = (): number =>
-    access.allows('describe', 'cluster', CLUSTER) ? authorizedOperations(access, 'cluster', CLUSTER) : 0;
   return {
     brokers: sortedNodes(view)
       .filter(({ id }) => view.isAlive(id))
@@ -115,6 +112,6 @@ export const metadata = handler(Metadata, async (request, context) => {
     clusterId: view.clusterId,
     controllerId: controllerIdOf(view),
     topics,
-    clusterAuthorizedOperations: showsOperations ? operations() : undefined,
+    clusterAuthorizedOperations: request.includeClusterAuthorizedOperations ? clusterOperations(access) : undefined,
   };
 });

@@ -1,7 +1,7 @@
 /** How the gateway asks the controller for something. Kafka's handlers and the admin port both come through here. */
 import { NO_NODE } from '../../../ipc/cluster/changes.js';
 import { failure, type Operation, Refusal, type Result, type Verdict } from '../../../ipc/cluster/operation.js';
-import { untilLed } from '../../../ipc/cluster/wait.js';
+import { untilEach } from '../../../ipc/cluster/wait.js';
 import type { AnyType, Decoded, Encodable } from '../../../ipc/codec/schema.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import { CONTROLLER_GROUP } from '../../../ipc/placement.js';
@@ -44,7 +44,7 @@ export async function operate<Entry, Item extends AnyType, Value extends AnyType
   let next = 0;
   return entries.map((entry, index) => {
     const candidate = candidates[index];
-    if (candidate instanceof Refusal) return [entry, failure(candidate.errorCode, candidate.message)];
+    if (candidate instanceof Refusal) return [entry, failure(candidate.errorCode, candidate.errorMessage)];
     return [entry, verdict?.results[next++] ?? STOPPING];
   });
 }
@@ -82,13 +82,18 @@ export async function awaitFirstLeaders(
       if (2 * replicas.filter(({ node }) => view.isAlive(node)).length > replicas.length) groups.push(group);
     }
   }
-  await untilLed(view, clock, Math.min(timeoutMs, ELECTION_MS), groups);
+  const isSettled = (group: number): boolean => view.leaderOf(group) !== NO_NODE || view.isDeleted(group);
+  await untilEach(view, clock, Math.min(timeoutMs, ELECTION_MS), groups, isSettled);
 }
 
-/** The keys that occur more than once. */
-export function repeated(keys: readonly string[]): Set<string> {
-  const seen = new Set<string>();
-  return new Set(keys.filter((key) => seen.size === seen.add(key).size));
+/** One entry for each key, marked if the key came more than once. */
+export function distinct<Entry>(
+  entries: readonly Entry[],
+  keyOf: (entry: Entry) => string,
+): (Entry & { isRepeated: boolean })[] {
+  const byKey = new Map<string, Entry & { isRepeated: boolean }>();
+  for (const entry of entries) byKey.set(keyOf(entry), { ...entry, isRepeated: byKey.has(keyOf(entry)) });
+  return [...byKey.values()];
 }
 
 export const NAMED_TWICE = new Refusal(ErrorCode.invalidRequest, 'The request names this more than once.');

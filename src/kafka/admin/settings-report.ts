@@ -2,7 +2,7 @@
 import { NO_NODE } from '../../../ipc/cluster/changes.js';
 import type { ClusterView } from '../../../ipc/cluster/view.js';
 import { BROKER_SETTINGS, isDynamic } from '../../../ipc/settings/broker.js';
-import type { Overrides, Setting } from '../../../ipc/settings/setting.js';
+import { int, type Overrides, type Setting, setting, text } from '../../../ipc/settings/setting.js';
 import { sourcesOf, TOPIC_SETTINGS, type TopicSetting, textOf } from '../../../ipc/settings/topic.js';
 
 /** Kafka's codes. */
@@ -59,10 +59,32 @@ export function reportTopicSettings(view: ClusterView, overrides: Overrides): Se
   });
 }
 
+/** What Kafka has as settings and Millrace as flags. Tools read these to learn about a broker. */
+function reportIdentity({ nodeId, nodes }: ClusterView): SettingReport[] {
+  const facts = [
+    ['broker.id', int(0), nodeId, '--node-id'],
+    ['node.id', int(0), nodeId, '--node-id'],
+    ['broker.rack', text, nodes.get(nodeId)?.rack ?? null, '--rack'],
+  ] as const;
+  return facts.flatMap(([name, kind, fact, flag]) => {
+    if (fact === null) return [];
+    const value = String(fact);
+    return [
+      report(
+        name,
+        setting<unknown>(kind, value, `Set by ${flag}.`),
+        value,
+        [{ name, value, source: Source.startUp }],
+        true,
+      ),
+    ];
+  });
+}
+
 /** For this node, every setting. For NO_NODE, only those that were changed for all nodes while they ran. */
 export function reportBrokerSettings(view: ClusterView, node: number): SettingReport[] {
   const layers = node === NO_NODE ? [{}, view.brokerOverrides.get(NO_NODE) ?? {}] : view.layers;
-  return Object.entries(BROKER_SETTINGS).flatMap(([name, declared]) => {
+  const settings = Object.entries(BROKER_SETTINGS).flatMap(([name, declared]) => {
     const given = layers.flatMap((layer: Overrides, index) => {
       const value = layer[name];
       return value === undefined ? [] : [{ name, value, source: LAYER_SOURCES[index] ?? Source.startUp }];
@@ -71,4 +93,5 @@ export function reportBrokerSettings(view: ClusterView, node: number): SettingRe
     const synonyms = [...given, { name, value: declared.fallback, source: Source.builtIn }];
     return [report(name, declared, given[0]?.value ?? declared.fallback, synonyms, !isDynamic(name))];
   });
+  return node === NO_NODE ? settings : [...settings, ...reportIdentity(view)];
 }

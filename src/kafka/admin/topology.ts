@@ -4,6 +4,7 @@ import { nodesOf } from '../../../ipc/cluster/difference.js';
 import type { ClusterNode, ClusterView, Partition } from '../../../ipc/cluster/view.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import { CONTROLLER_GROUP } from '../../../ipc/placement.js';
+import { type Access, authorizedOperations, CLUSTER } from '../../security/access.js';
 
 export interface PartitionDescription {
   errorCode: number;
@@ -23,6 +24,10 @@ export function sortedNodes(view: ClusterView): ClusterNode[] {
 export function controllerIdOf(view: ClusterView): number {
   const leader = view.leaderOf(CONTROLLER_GROUP);
   return leader === NO_NODE ? view.nodeId : leader;
+}
+
+export function clusterOperations(access: Access): number {
+  return access.allows('describe', 'cluster', CLUSTER) ? authorizedOperations(access, 'cluster', CLUSTER) : 0;
 }
 
 /** Leader and epoch come from one announcement, so no epoch is ever paired with two leaders. */

@@ -1,0 +1,27 @@
+import { AlterPartitionReassignments } from '../../../ipc/kafka/apis/alter-partition-reassignments.js';
+import { Reassign } from '../../../shards/messages/controller.js';
+import { CLUSTER } from '../../security/access.js';
+import { handler } from '../handler.js';
+import { CLUSTER_FORBIDDEN, operate } from './operate.js';
+
+export const alterPartitionReassignments = handler(AlterPartitionReassignments, async (request, context) => {
+  const { topics, timeoutMs, allowReplicationFactorChange } = request;
+  if (!context.access.allows('alter', 'cluster', CLUSTER)) return CLUSTER_FORBIDDEN;
+  const items = topics.flatMap(({ name, partitions }) =>
+    partitions.map(({ partitionIndex, replicas }) => ({
+      name,
+      index: partitionIndex,
+      target: replicas,
+      keepReplicationFactor: !allowReplicationFactorChange,
+    })),
+  );
+  const results = await operate(context, Reassign, items, (item) => item, { timeoutMs });
+  let next = 0;
+  return {
+    allowReplicationFactorChange,
+    responses: topics.map(({ name, partitions }) => ({
+      name,
+      partitions: partitions.map(({ partitionIndex }) => ({ partitionIndex, ...results[next++]?.[1] })),
+    })),
+  };
+});

@@ -111,6 +111,12 @@ const GROUPS = {
     45_000,
     'A silent member of the consumer protocol is removed after this long.',
   ),
+  'group.coordinator.max.bytes': setting(
+    long(1),
+    64 * MIB,
+    'The most memory for the groups and offsets of one partition of __consumer_offsets.',
+  ),
+  'group.coordinator.max.groups': setting(int(1), 20_000, 'The most groups in one partition of __consumer_offsets.'),
   'group.initial.rebalance.delay.ms': setting(int(0), 0, 'How long an empty group waits for more members.'),
   'group.max.session.timeout.ms': setting(
     int(1),

@@ -12,9 +12,6 @@ import type { Command } from './state/records.js';
 import type { StoredGroup } from './state/stored-group.js';
 import { Writes } from './writes.js';
 
-const MAX_GROUPS = 20_000;
-const MAX_BYTES = 64 * 2 ** 20;
-
 export type AnyGroup = ClassicGroup | ConsumerGroup;
 
 export type Surroundings = Pick<GroupHost, 'clock' | 'random' | 'settings' | 'view'>;
@@ -50,6 +47,8 @@ export class Coordinator implements GroupHost {
   readonly view: ClusterView;
   readonly writes: Writes;
   readonly live = new Map<string, AnyGroup>();
+  /** Questions to transaction coordinators. A marker that comes meanwhile may end the transaction asked about. */
+  readonly verifications = new Set<{ readonly producerId: number; isOutdated: boolean }>();
   /** Whether the log has caught up with the live groups as they are now. False means that it never will. */
   private caughtUp = Promise.resolve(true);
 
@@ -82,11 +81,11 @@ export class Coordinator implements GroupHost {
   }
 
   hasRoomForGroup(): boolean {
-    return Math.max(this.state.groups.size, this.live.size) < MAX_GROUPS;
+    return Math.max(this.state.groups.size, this.live.size) < this.settings['group.coordinator.max.groups'];
   }
 
   hasRoom(bytes: number): boolean {
-    return bytes <= 0 || this.state.bytes + bytes <= MAX_BYTES;
+    return bytes <= 0 || this.state.bytes + bytes <= this.settings['group.coordinator.max.bytes'];
   }
 
   requireRoom(bytes: number): void {

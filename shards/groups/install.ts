@@ -15,6 +15,7 @@ import { commitOffsets } from './offsets/commit.js';
 import { fetchOffsets } from './offsets/fetch.js';
 import { reportLag } from './offsets/lag.js';
 import { deleteOffsets, sweep } from './offsets/removal.js';
+import { commitInTransaction, markOffsets } from './offsets/transactions.js';
 import { Refusal, toReply } from './refusal.js';
 import { groupsMachine } from './state/machine.js';
 
@@ -94,6 +95,14 @@ export function installGroups(shard: Shard): void {
   );
   serve(handlers, messages.FetchOffsets, fetchOffsets);
   serve(handlers, messages.DeleteOffsets, deleteOffsets);
+
+  serve(handlers, messages.CommitInTransaction, (coordinator, request) =>
+    commitInTransaction(shard, coordinator, request),
+  );
+  shard.peerHandlers.onCall(messages.MarkOffsets, async (marker) => {
+    const coordinator = leading.get(marker.group);
+    return { errorCode: coordinator === undefined ? ErrorCode.notCoordinator : await markOffsets(coordinator, marker) };
+  });
 
   handlers.onRequest(messages.CommitOffsets, (request, from, sequence) => {
     const settle = (errorCode: ErrorCode): void => from.reply(messages.CommitOffsets, sequence, { errorCode });

@@ -1,4 +1,5 @@
 /** Clients' regular expressions, in RE2's syntax. They take linear time, where JavaScript's own can take for ever. */
+import { createRequire } from 'node:module';
 import { type Clock, nextTurn } from '../../ipc/clock.js';
 
 const MAX_PATTERN_LENGTH = 4096;
@@ -11,10 +12,11 @@ export interface Pattern {
   testExact(text: string): boolean;
 }
 
-export async function compilePattern(source: string): Promise<Pattern | { fault: string }> {
+export function compilePattern(source: string): Pattern | { fault: string } {
   if (source.length > MAX_PATTERN_LENGTH)
     return { fault: `The regular expression is longer than ${MAX_PATTERN_LENGTH} characters.` };
-  const { RE2JS, RE2JSException } = await import('re2js');
+  // Loaded on first use, to keep it out of start-up.
+  const { RE2JS, RE2JSException }: typeof import('re2js') = createRequire(import.meta.url)('re2js');
   try {
     const pattern = RE2JS.compile(source);
     return pattern.programSize() <= MAX_INSTRUCTIONS ? pattern : { fault: 'The regular expression repeats too much.' };

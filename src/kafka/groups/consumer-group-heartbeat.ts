@@ -44,7 +44,7 @@ export const consumerGroupHeartbeat = handler(ConsumerGroupHeartbeat, async (req
   const call = { ...addressOf(context, request.groupId), version, clientId, clientHost, request };
   let reply = await askCoordinator(context, ConsumerHeartbeat, call);
   while (reply.unmatched !== null) {
-    const pattern = await compilePattern(reply.unmatched);
+    const pattern = compilePattern(reply.unmatched);
     if ('fault' in pattern) return { errorCode: ErrorCode.invalidRegularExpression, errorMessage: pattern.fault };
     const horizon = view.counters.nextGroup;
     const names = [...view.topics.values()].filter(({ internal }) => !internal).map(({ name }) => name);

@@ -1,5 +1,5 @@
 /** The checks on the topics of a commit, plain or transactional. */
-import type { Topic } from '../../../ipc/cluster/view.js';
+import type { ClusterView, Topic } from '../../../ipc/cluster/view.js';
 import { ZERO_UUID } from '../../../ipc/codec/schema.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import type { CommitOffsets, Taken } from '../../../shards/messages/groups.js';
@@ -29,9 +29,24 @@ export interface CheckedCommit {
   readonly topics: (NamedTopic & { partitions: Outcome[] })[];
 }
 
+function find(view: ClusterView, { name, topicId = ZERO_UUID }: NamedTopic): Topic | undefined {
+  return topicId === ZERO_UUID ? view.topic(name) : view.topicById(topicId);
+}
+
+/** False may only mean that another node has created something a moment ago. */
+export function knowsAll(
+  view: ClusterView,
+  topics: readonly (NamedTopic & { partitions: { partitionIndex: number }[] })[],
+): boolean {
+  return topics.every((entry) => {
+    const count = find(view, entry)?.partitions.length ?? 0;
+    return entry.partitions.every(({ partitionIndex }) => partitionIndex < count);
+  });
+}
+
 /** The topic, if the client may read it. */
 export function readableTopic({ view, access }: Context, { name, topicId = ZERO_UUID }: NamedTopic): Topic | ErrorCode {
-  const topic = topicId === ZERO_UUID ? view.topic(name) : view.topicById(topicId);
+  const topic = find(view, { name, topicId });
   if (topic === undefined && topicId !== ZERO_UUID) return ErrorCode.unknownTopicId;
   if (!access.allows('read', 'topic', topic?.name ?? name)) return ErrorCode.topicAuthorizationFailed;
   return topic ?? ErrorCode.unknownTopicOrPartition;

@@ -146,7 +146,8 @@ export class Mesh implements Peers {
     if (roster === null || ports === null) return null;
     const { nodeId: node, shard, readsFormat = FORMAT_VERSION } = this.options;
     const { clusterId, formatVersion: writesFormat, self } = roster;
-    return { ...self, clusterId, node, shard, boot, ports, writesFormat, readsFormat };
+    const { directoryId, generation } = self;
+    return { clusterId, node, directoryId, generation, shard, boot, ports, writesFormat, readsFormat };
   }
 
   private followRoster(): void {

@@ -1,5 +1,7 @@
 /** One seeded run: a cluster, some workloads and some faults, then calm and the final checks. */
+import crypto from 'node:crypto';
 import { readdirSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { sleep } from '#ipc/clock.js';
 import { CONTROLLER_GROUP } from '#ipc/placement.js';
 import { seededRandom } from '../support/random.js';
@@ -18,6 +20,17 @@ const RECOVERY_LIMIT_MS = 90_000;
 export const WORKLOADS = {};
 for (const file of readdirSync(new URL('./workloads', import.meta.url)).sort()) {
   WORKLOADS[file.replace(/\.js$/, '')] = await import(`./workloads/${file}`);
+}
+
+/** Kafka handlers draw topic ids from the system, which a replay must draw again. Returns an undo. */
+function seedCrypto(random) {
+  const { randomBytes } = crypto;
+  const use = (replacement) => {
+    crypto.randomBytes = replacement;
+    syncBuiltinESMExports();
+  };
+  use((length) => Buffer.from(Array.from({ length }, () => random.below(256))));
+  return () => use(randomBytes);
 }
 
 export class Scenario {
@@ -67,6 +80,11 @@ export class Scenario {
 
   /** Rejects with a `Violation`, or with whatever the code under test threw. */
   async run() {
+    const restore = seedCrypto(this.cluster.random.fork());
+    await this.#run().finally(restore);
+  }
+
+  async #run() {
     const { cluster } = this;
     cluster.trace(`workloads: ${this.workloads.join(', ')}; faults: ${this.faults.join(', ')}`);
     for (const node of cluster.nodes) node.start();

@@ -1,6 +1,7 @@
+import { NO_NODE } from '../../../ipc/cluster/changes.js';
 import { type InternalTopic, OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../../ipc/cluster/internal-topics.js';
 import type { ClusterNode } from '../../../ipc/cluster/view.js';
-import { untilLed } from '../../../ipc/cluster/wait.js';
+import { untilView } from '../../../ipc/cluster/wait.js';
 import { FindCoordinator } from '../../../ipc/kafka/apis/find-coordinator.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import type { ResourceType } from '../../security/access.js';
@@ -30,7 +31,7 @@ async function awaitCoordinators(broker: Broker, topic: InternalTopic, keys: rea
   const { view, clock } = broker;
   if (keys.length > 0 && view.topic(topic) === undefined) await ensureInternalTopic(broker, topic);
   const groups = new Set(keys.flatMap((key) => view.partitionFor(topic, key)?.group ?? []));
-  await untilLed(view, clock, LEADER_WAIT_MS, [...groups]);
+  await untilView(view, clock, LEADER_WAIT_MS, () => [...groups].every((group) => view.leaderOf(group) !== NO_NODE));
 }
 
 export const findCoordinator = handler(FindCoordinator, async (request, context) => {

@@ -1,6 +1,7 @@
 import { Compaction } from '../../storage/compaction/compaction.js';
 import { type CompactionPolicy, type Plan, planCompaction } from '../../storage/compaction/plan.js';
-import { KAFKA_ZERO } from '../../storage/offsets.js';
+import { earlier, KAFKA_ZERO } from '../../storage/offsets.js';
+import { lastStableOffset } from '../partition/partitions.js';
 import type { Replica } from '../replica/replica.js';
 import type { Shard } from '../runtime/shard.js';
 import { segmentsPassed } from './followers.js';
@@ -26,7 +27,7 @@ function plan(shard: Shard, replica: Replica): { plan: Plan; policy: CompactionP
     maxLagMs,
     // The bucket keeps the records that a tombstone deletes, so the tombstone must stay too.
     deleteRetentionMs: shard.remoteTier(replica.group) === null ? settings['delete.retention.ms'] : null,
-    limit: passed,
+    limit: earlier(passed, lastStableOffset(shard, replica)),
   };
   const due = planCompaction(log, policy, nowMs);
   return due && { plan: due, policy };

@@ -17,6 +17,12 @@ export interface DirectoryLocation {
 
 export type StoreLocation = BucketLocation | DirectoryLocation;
 
+/** --tiered-storage and --restore. */
+export interface Tiering {
+  readonly location: StoreLocation;
+  readonly restore: boolean;
+}
+
 const FORMS = 's3://BUCKET/PREFIX, azblob://CONTAINER/PREFIX or file:///DIRECTORY';
 
 /** Reads the value of --tiered-storage. Errors never repeat it, since a mistaken one may hold a secret. */

@@ -6,6 +6,7 @@ import type { TlsMaterial } from '../ipc/links/peer-tls.js';
 import type { SiblingRings } from '../ipc/links/tcp.js';
 import type { RingEnds } from '../ipc/ring/exchange.js';
 import type { BrokerSettings } from '../ipc/settings/broker.js';
+import type { Tiering } from '../ipc/store-url.js';
 import type { ConsumerLag, ShardStatistics } from './messages/statistics.js';
 
 /** What all shards of a node are told alike. Plain data. */
@@ -22,6 +23,7 @@ export interface NodeOptions {
   /** For each shard. */
   readonly memoryBytes: number;
   readonly logLevel: string;
+  readonly tiering: Tiering | null;
 }
 
 export interface ShardOptions extends NodeOptions {

@@ -7,7 +7,7 @@ import { pino } from 'pino';
 import { Handlers } from '../ipc/calls/handlers.js';
 import { systemClock } from '../ipc/clock.js';
 import { ClusterView } from '../ipc/cluster/view.js';
-import { throwUncaught } from '../ipc/errors.js';
+import { OperatorError, throwUncaught } from '../ipc/errors.js';
 import { Mesh } from '../ipc/links/mesh.js';
 import type { PeerTls } from '../ipc/links/peer-tls.js';
 import { TcpNetwork } from '../ipc/links/tcp.js';
@@ -15,6 +15,9 @@ import type { Pool, Task } from '../ipc/pool.js';
 import { RingExchange } from '../ipc/ring/exchange.js';
 import { openFileBudget } from '../storage/disk/descriptors.js';
 import { FileDisk } from '../storage/disk/file-disk.js';
+import { Throttle } from '../storage/disk/throttle.js';
+import { StoreError } from '../storage/objects/object-store.js';
+import { openObjectStore } from '../storage/objects/open.js';
 import { sizesFor } from '../storage/sizes.js';
 import type { HostControl, ShardControl, ShardOptions } from './control.js';
 import type { RunningShard } from './runtime/running-shard.js';
@@ -33,6 +36,18 @@ let tls: PeerTls | undefined;
 const pool: Pool = {
   run: <Input, Output>({ name }: Task<Input, Output>, input: Input) => host.runTask(name, input) as Promise<Output>,
 };
+
+/** Without --tiered-storage, no store's code is even loaded. */
+async function openTiering(
+  { tiering, ioCounter }: ShardOptions,
+  backgroundLimit: number,
+): Promise<Environment['tiering']> {
+  if (tiering === null) return undefined;
+  const store = await openObjectStore(tiering.location, new Throttle(ioCounter, backgroundLimit)).catch((error) => {
+    throw error instanceof StoreError ? new OperatorError(error.message) : error;
+  });
+  return { store, restore: tiering.restore };
+}
 
 async function createEnvironment(options: ShardOptions): Promise<Environment> {
   const { profile, index, settings, logLevel } = options;
@@ -56,6 +71,7 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
   await peers.listen();
 
   const fileThreads = Number(process.env.UV_THREADPOOL_SIZE) || DEFAULT_FILE_THREADS;
+  const backgroundLimit = Math.max(1, fileThreads - count);
   return {
     ...common,
     index,
@@ -68,7 +84,7 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
     disk: new FileDisk({
       directory: options.dataDirectory,
       ioCounter: options.ioCounter,
-      backgroundLimit: Math.max(1, fileThreads - count),
+      backgroundLimit,
       maxOpenFiles: Math.ceil(openFileBudget() / count),
     }),
     sizes: sizesFor(options.memoryBytes),
@@ -78,6 +94,7 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
     peers,
     peerHandlers,
     pool,
+    tiering: await openTiering(options, backgroundLimit),
     fail: throwUncaught,
   };
 }

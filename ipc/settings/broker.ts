@@ -85,8 +85,10 @@ const LOGS = {
   'remote.log.manager.task.interval.ms': setting(
     long(1),
     30_000,
-    'How often tiered partitions are checked for uploads and expiry.',
+    "The longest that a tiered partition's records wait for their upload to begin.",
   ),
+  'remote.log.cache.bytes': setting(long(0), 2 ** 30, 'Disk space for data read back from the bucket; 0 for none.'),
+  'remote.log.scrub.interval.ms': setting(long(1), DAY_MS, "How often each partition's objects are checked."),
 };
 
 const GROUPS = {

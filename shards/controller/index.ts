@@ -1,6 +1,9 @@
 /** The controller: Raft group 0, of which every node has a replica on its shard 0. */
+
 import type { Timer } from '../../ipc/clock.js';
+import type { ClusterView } from '../../ipc/cluster/view.js';
 import { untilView } from '../../ipc/cluster/wait.js';
+import { CONTROLLER_GROUP } from '../../ipc/placement.js';
 import type { Replica } from '../replica/replica.js';
 import { GroupKind, type Service } from '../replica/service.js';
 import type { Shard } from '../runtime/shard.js';
@@ -8,7 +11,7 @@ import { submit } from './client.js';
 import { Decider, NOT_CONTROLLER } from './decider.js';
 import { Draft } from './draft.js';
 import { installLeadership } from './leadership.js';
-import { controllerMachine } from './machine.js';
+import { type ControllerMachine, controllerMachine } from './machine.js';
 import { foundingChanges } from './membership/founding.js';
 import { Membership } from './membership/membership.js';
 import { isMember } from './membership/messages.js';
@@ -19,6 +22,15 @@ import { reconcile } from './reconcile.js';
 
 /** News comes in bursts, and one review serves them all. */
 const REVIEW_DELAY_MS = 100;
+
+const machines = new WeakMap<Replica, ControllerMachine>();
+
+/** On the controller's leader, a view that has every change committed before the call. Null anywhere else. */
+export async function confirmedView(shard: Shard): Promise<ClusterView | null> {
+  const replica = shard.replica(CONTROLLER_GROUP);
+  if (replica === undefined || !(await replica.confirmLeadership())) return null;
+  return machines.get(replica)?.state.view ?? null;
+}
 
 class Controller {
   private readonly roster: RosterKeeper;
@@ -61,6 +73,7 @@ class Controller {
   private attach(replica: Replica): Service {
     const { shard, roster, membership } = this;
     const machine = replica.machine(controllerMachine);
+    machines.set(replica, machine);
     const publisher = new Publisher(shard, replica, machine);
     const decider = new Decider(replica, machine, {
       newDraft: () => new Draft(machine.state.view, shard.view, (node) => roster.unreachableForMs(node)),

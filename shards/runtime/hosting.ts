@@ -1,6 +1,8 @@
 /** Creates, steers and drops this shard's replicas of partitions, as the view asks. */
+
 import { OFFSETS_TOPIC, TRANSACTIONS_TOPIC } from '../../ipc/cluster/internal-topics.js';
 import { CONTROLLER_GROUP, shardOf } from '../../ipc/placement.js';
+import { originOf } from '../archive/origin.js';
 import { GroupKind } from '../replica/service.js';
 import type { Shard } from './shard.js';
 
@@ -75,5 +77,7 @@ function reconcile(shard: Shard, group: number): void {
     topicId: topic.id,
     partition: index,
   };
-  (shard.replica(group) ?? groups.create({ identity, founders })).assign(partition);
+  const restored = originOf(view, identity);
+  const origin = restored === undefined ? null : { ...restored, term: restored.highestTerm };
+  (shard.replica(group) ?? groups.create({ identity, founders, origin })).assign(partition);
 }

@@ -4,7 +4,7 @@ import { FOUNDER } from '../../ipc/cluster/changes.js';
 import type { AnyType, Decoded, Encodable } from '../../ipc/codec/schema.js';
 import type { Link } from '../../ipc/links/peers.js';
 import { shardOf } from '../../ipc/placement.js';
-import type { Log, LogIdentity } from '../../storage/log/log.js';
+import type { Log, LogIdentity, Origin } from '../../storage/log/log.js';
 import { CatchUp } from '../replica/catch-up.js';
 import { RaftEnvelope } from '../replica/messages.js';
 import { Replica } from '../replica/replica.js';
@@ -18,6 +18,13 @@ const STALL_CHECK_MS = 1000;
 const STALLED_MS = 3000;
 const RETIRE_POLL_MS = 20;
 const RETIRE_TIMEOUT_MS = 5000;
+
+interface NewReplica {
+  readonly identity: LogIdentity;
+  readonly founders: readonly number[];
+  /** For a partition that is restored from the bucket. */
+  readonly origin?: Origin | null;
+}
 
 /** The replicas of one shard, and what they share. */
 export class RaftGroups {
@@ -56,13 +63,17 @@ export class RaftGroups {
   }
 
   /** A founder starts as a voter among `founders`. Any other incarnation starts empty, and waits for its leader. */
-  create({ identity, founders }: { identity: LogIdentity; founders: readonly number[] }): Replica {
+  create({ identity, founders, origin }: NewReplica): Replica {
     const voters = identity.incarnation === FOUNDER ? founders.map((node) => ({ node, incarnation: FOUNDER })) : [];
-    this.shard.store.create(identity, (log) => {
-      const replica = this.adopt(log);
-      if (voters.length > 0) replica.raft.appliedMembership = { voters, learners: [], revision: 0, fulfilled: 0 };
-      return replica;
-    });
+    this.shard.store.create(
+      identity,
+      (log) => {
+        const replica = this.adopt(log);
+        if (voters.length > 0) replica.raft.appliedMembership = { voters, learners: [], revision: 0, fulfilled: 0 };
+        return replica;
+      },
+      origin,
+    );
     const replica = this.replicas.get(identity.group) as Replica;
     replica.raft.retiring = this.retiring;
     replica.start(true);

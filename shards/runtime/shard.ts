@@ -11,6 +11,7 @@ import type { Peers } from '../../ipc/links/peers.js';
 import type { Pool } from '../../ipc/pool.js';
 import type { BrokerSettings } from '../../ipc/settings/broker.js';
 import type { Disk } from '../../storage/disk/disk.js';
+import type { ObjectStore } from '../../storage/objects/object-store.js';
 import type { Sizes } from '../../storage/sizes.js';
 import type { Store } from '../../storage/store.js';
 import type { RemoteTier } from '../archive/remote-tier.js';
@@ -47,6 +48,8 @@ export interface Environment {
   readonly peers: Peers;
   /** For what other shards send, of this node or another. */
   readonly peerHandlers: Handlers;
+  /** From --tiered-storage and --restore. */
+  readonly tiering?: { readonly store: ObjectStore; readonly restore: boolean };
   /** Stops the process. */
   readonly fail: (error: Error) => void;
 }

@@ -1,3 +1,4 @@
+import { installArchive } from '../archive/index.js';
 import { installController } from '../controller/index.js';
 import { installGroups } from '../groups/install.js';
 import { installLifecycle } from '../lifecycle/index.js';
@@ -17,6 +18,7 @@ export const AREAS: readonly ((shard: Shard) => void)[] = [
   installStatistics,
   installPartitions,
   installLifecycle,
+  installArchive,
   installGroups,
   installTransactions,
 ];

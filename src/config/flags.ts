@@ -134,6 +134,11 @@ export const FLAGS = {
     'RPC addresses, separated by commas: all founders, this one included, or any member of a cluster to join.',
   ),
   rack: flag(words('name'), 'The rack or zone. Replicas are spread across them.'),
+  tieredStorage: flag(
+    words('url'),
+    'Where tiered topics keep their data: s3://BUCKET/PREFIX, azblob://CONTAINER/PREFIX or file:///DIRECTORY.',
+  ),
+  restore: flag(toggle, 'On empty data directories, brings back the cluster that --tiered-storage holds.'),
   auth: flag(oneOf('method', 'none', 'scram'), 'With scram, clients must log in and ACLs apply.', 'none'),
   superuser: flag(
     words('name'),

@@ -1,10 +1,12 @@
 /** Turns what the operator gave, on the command line or to `startBroker`, into one checked description of a node. */
+
 import { availableParallelism, hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { OperatorError } from '../../ipc/errors.js';
 import type { Address } from '../../ipc/links/network.js';
 import { type BrokerSettings, parseBrokerSettings } from '../../ipc/settings/broker.js';
 import { SettingError } from '../../ipc/settings/setting.js';
+import { parseStoreUrl, type Tiering } from '../../ipc/store-url.js';
 import { isWildcard } from './address.js';
 import { mergeFlags, readConfigFile } from './config-file.js';
 import { DEFAULTS, type Flags } from './flags.js';
@@ -12,6 +14,7 @@ import { resolveSecurity, type SecurityConfig } from './security-config.js';
 import { withoutUnit } from './units.js';
 
 const MAX_PORT = 65_535;
+const TIERING_SETTING = 'remote.log.storage.system.enable';
 
 /** Plain data. A port of 0 is a free one. */
 export interface NodeConfig {
@@ -33,13 +36,22 @@ export interface NodeConfig {
   readonly logLevel: string;
   readonly settings: BrokerSettings;
   readonly security: SecurityConfig;
+  readonly tiering: Tiering | null;
+}
+
+function resolveTiering({ tieredStorage, restore = false }: Flags): Tiering | null {
+  if (tieredStorage !== undefined) return { location: parseStoreUrl(tieredStorage), restore };
+  if (restore) throw new OperatorError('--restore needs --tiered-storage, to say where the cluster is kept.');
+  return null;
 }
 
 function resolveSettings(flags: Flags): BrokerSettings {
+  const given = Object.fromEntries((flags.set ?? []).map(([name, text]) => [name, withoutUnit(name, text)]));
+  // Only the flag can say where the store is, so it overrules a setting carried over from Kafka.
+  if (flags.tieredStorage === undefined) delete given[TIERING_SETTING];
+  else given[TIERING_SETTING] = 'true';
   try {
-    return parseBrokerSettings(
-      Object.fromEntries((flags.set ?? []).map(([name, text]) => [name, withoutUnit(name, text)])),
-    );
+    return parseBrokerSettings(given);
   } catch (error) {
     throw error instanceof SettingError ? new OperatorError(`${error.message}.`) : error;
   }
@@ -78,5 +90,6 @@ export function resolveConfig(given: Flags, superuserPassword?: string): NodeCon
     logLevel: flags.logLevel ?? DEFAULTS.logLevel,
     settings: resolveSettings(flags),
     security,
+    tiering: resolveTiering(flags),
   };
 }

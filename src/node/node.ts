@@ -6,7 +6,9 @@ import { type NodeProfile, ViewChanged } from '../../ipc/cluster/changes.js';
 import { ClusterView } from '../../ipc/cluster/view.js';
 import { FORMAT_VERSION } from '../../ipc/codec/compile.js';
 import { OperatorError } from '../../ipc/errors.js';
+import { CONTROLLER_GROUP } from '../../ipc/placement.js';
 import { ShardThreads, type ThreadEvents } from '../../shards/entry.js';
+import { AwaitBucket } from '../../shards/messages/archive.js';
 import { startAdminServer } from '../admin/server.js';
 import { type Statistics, statisticsOf } from '../admin/statistics/gather.js';
 import { formatAddress, isWildcard } from '../config/address.js';
@@ -84,8 +86,10 @@ export class Node {
       clusterSecret: security.clusterSecret,
       memoryBytes: memory.shardBytes,
       logLevel: config.logLevel,
+      tiering: config.tiering,
     });
     this.advanceTo('recovered');
+    if (config.tiering !== null) await this.awaitBucket();
     await whenReady(broker.view, profile);
     this.advanceTo('ready');
     const hub = new Hub(broker, new Router(handlers, features), memory.incomingBytes);
@@ -117,6 +121,11 @@ export class Node {
     if (hasRecovered) await this.threads.stop();
     await this.threads.close();
     for (const cleanUp of this.cleanUps.toReversed()) await cleanUp();
+  }
+
+  private async awaitBucket(): Promise<void> {
+    const { problem } = await this.threads.of(CONTROLLER_GROUP).ask(AwaitBucket, {});
+    if (problem !== null) throw new OperatorError(problem);
   }
 
   private advanceTo(state: 'recovered' | 'ready'): void {

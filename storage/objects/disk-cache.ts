@@ -10,6 +10,8 @@ export interface DiskCacheOptions {
   /** The cache's own, and empty or missing at the start. */
   readonly directory: string;
   readonly maxBytes: number;
+  /** While this is false, nothing is written. */
+  hasRoom(): boolean;
   /** The cache is only ever a shortcut, so a failure is reported and then counts as a miss. */
   onError(error: unknown): void;
 }
@@ -42,9 +44,9 @@ export class DiskCache {
 
   /** Never rejects. Room is made first, so the files together never exceed the limit. */
   async offer(key: string, bytes: Buffer): Promise<void> {
-    const { disk, directory, maxBytes } = this.options;
+    const { disk, directory, maxBytes, hasRoom } = this.options;
     const size = Math.max(ceilToBlock(bytes.length), Math.ceil(maxBytes / MAX_FILES), 1);
-    if (size > maxBytes || this.files.has(key) || this.writing.size >= MAX_WRITES_AT_ONCE) return;
+    if (size > maxBytes || !hasRoom() || this.files.has(key) || this.writing.size >= MAX_WRITES_AT_ONCE) return;
     const path = `${directory}/${this.nextFile++}`;
     this.writing.add(path);
     this.files.set(key, path, { size });

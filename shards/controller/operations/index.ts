@@ -5,6 +5,7 @@ import { type Planner, planner } from '../planner.js';
 import { decommission, rebalance } from './nodes.js';
 import { reassign } from './reassign.js';
 import { registerNode } from './register.js';
+import { restoreTopic } from './restore.js';
 import { alterSettings } from './settings.js';
 import { addPartitions, createTopic, deleteTopic } from './topics.js';
 
@@ -14,6 +15,7 @@ export function listPlanners(
 ): void {
   serve(registerNode);
   serve(createTopic);
+  serve(restoreTopic);
   serve(addPartitions);
   serve(deleteTopic);
   serve(alterSettings);

@@ -1,0 +1,136 @@
+import { EMPTY } from '../../ipc/codec/bytes.js';
+import * as batch from '../../ipc/records/batch.js';
+import { RecordCursor } from '../../ipc/records/cursor.js';
+import { asKafka, type KafkaOffset } from '../../storage/offsets.js';
+import type { Downloads } from './downloads.js';
+import type { Extent, Manifest } from './manifest.js';
+import { walk } from './pages.js';
+import type { EpochEnd, RemoteBatches, TimedOffset } from './remote-tier.js';
+import type { Chunk, ObjectIndex } from './stored.js';
+
+interface Located {
+  readonly extent: Extent;
+  readonly index: ObjectIndex;
+  readonly chunk: Chunk;
+}
+
+/** The records of `chunk` at or after `from`, in batches that reach `timestamp`. */
+function* timesIn(chunk: Buffer, from: KafkaOffset, timestamp: number): Generator<TimedOffset> {
+  const cursor = new RecordCursor();
+  for (let at = 0; at < chunk.length; at += batch.batchBytes(chunk, at)) {
+    if (batch.endOffset(chunk, at) <= from || batch.maxTimestamp(chunk, at) < timestamp) continue;
+    const leaderEpoch = batch.leaderEpoch(chunk, at);
+    for (cursor.open(chunk, at); cursor.next(); ) {
+      if (cursor.offset >= from) yield { offset: asKafka(cursor.offset), timestamp: cursor.timestamp, leaderEpoch };
+    }
+  }
+}
+
+/**
+ * Queries on one manifest. Holding it is all the pinning that a reader needs: offsets, aborted transactions and
+ * checksums come from objects that never change. They reject with a `StoreError` or `ObjectDamage`.
+ */
+export class RemoteLog {
+  constructor(
+    readonly manifest: Manifest,
+    private readonly folder: string,
+    private readonly downloads: Downloads,
+  ) {}
+
+  extents(from: number, matches?: (extent: Extent) => boolean): AsyncGenerator<Extent, void> {
+    const load = (page: Extent): Promise<Extent[]> => this.downloads.page(this.folder, page);
+    return walk(this.manifest.extents, load, Math.max(from, this.manifest.startOffset), matches);
+  }
+
+  /** The first object with batches that `matches` accepts. */
+  async find(matches: (extent: Extent) => boolean): Promise<Extent | null> {
+    for await (const extent of this.extents(0, matches)) if (extent.level === 0) return extent;
+    return null;
+  }
+
+  async read(offset: KafkaOffset, maxBytes: number): Promise<RemoteBatches> {
+    for await (const { extent, index, chunk } of this.chunks(offset)) {
+      const bytes = await this.downloads.chunk(this.folder, extent, chunk);
+      let from = 0;
+      while (batch.endOffset(bytes, from) <= offset) from += batch.batchBytes(bytes, from);
+      let last = from;
+      let to = from + batch.batchBytes(bytes, from);
+      for (
+        ;
+        to < bytes.length && to + batch.batchBytes(bytes, to) - from <= maxBytes;
+        to += batch.batchBytes(bytes, to)
+      ) {
+        last = to;
+      }
+      const baseOffset = batch.baseOffset(bytes, from);
+      const endOffset = asKafka(batch.endOffset(bytes, last));
+      const aborted = [...index.aborted, ...this.manifest.abandoned]
+        .filter(({ firstOffset, lastOffset }) => firstOffset < endOffset && lastOffset >= baseOffset)
+        .sort((a, b) => a.firstOffset - b.firstOffset);
+      return { records: bytes.subarray(from, to), endOffset, aborted };
+    }
+    return { records: EMPTY, endOffset: this.manifest.endOffset, aborted: [] };
+  }
+
+  /** Starts to download the `count` chunks from `offset` on, side by side. */
+  async readAhead(offset: KafkaOffset, count: number, onError: (error: unknown) => void): Promise<void> {
+    let started = 0;
+    for await (const { extent, chunk } of this.chunks(offset)) {
+      if (!this.downloads.hasSpareSlots) return;
+      this.downloads.chunk(this.folder, extent, chunk).catch(onError);
+      if (++started === count) return;
+    }
+  }
+
+  async offsetForTime(timestamp: number, from: KafkaOffset): Promise<TimedOffset | null> {
+    for await (const { extent, chunk } of this.chunks(from, timestamp)) {
+      for (const found of timesIn(await this.downloads.chunk(this.folder, extent, chunk), from, timestamp)) {
+        if (found.timestamp >= timestamp) return found;
+      }
+    }
+    return null;
+  }
+
+  async offsetOfMaxTime(from: KafkaOffset): Promise<TimedOffset | null> {
+    let highest: number = batch.NO_TIMESTAMP;
+    // Only what straddles `from` needs to be looked into.
+    const straddles = (extent: Extent): boolean => {
+      if (extent.baseOffset >= from) highest = Math.max(highest, extent.maxTimestamp);
+      return extent.baseOffset < from;
+    };
+    for await (const extent of this.extents(from, straddles)) {
+      if (extent.level > 0) continue;
+      const { chunks } = await this.downloads.index(this.folder, extent);
+      const [first, ...others] = chunks.filter(({ endOffset }) => endOffset > from);
+      if (first === undefined) continue;
+      highest = Math.max(highest, ...others.map(({ maxTimestamp }) => maxTimestamp));
+      for (const { timestamp } of timesIn(await this.downloads.chunk(this.folder, extent, first), from, highest)) {
+        highest = Math.max(highest, timestamp);
+      }
+    }
+    return this.offsetForTime(highest, from);
+  }
+
+  async endOfEpoch(epoch: number): Promise<EpochEnd> {
+    const known = (found: number): number => (found < 0 ? epoch : found);
+    const extent = await this.find(({ lastEpoch }) => lastEpoch > epoch);
+    if (extent === null) return { epoch: known(this.manifest.extents.at(-1)?.lastEpoch ?? -1), endOffset: null };
+    const { epochs, previousEpoch } = await this.downloads.index(this.folder, extent);
+    if (previousEpoch > epoch) return { epoch, endOffset: extent.baseOffset };
+    return {
+      epoch: known(epochs.findLast((each) => each.epoch <= epoch)?.epoch ?? previousEpoch),
+      endOffset: epochs.find((each) => each.epoch > epoch)?.startOffset ?? extent.endOffset,
+    };
+  }
+
+  private async *chunks(from: KafkaOffset, timestamp = -Infinity): AsyncGenerator<Located, void> {
+    const isWanted = (each: Extent): boolean => each.maxTimestamp >= timestamp && each.endPosition > each.basePosition;
+    for await (const extent of this.extents(from, isWanted)) {
+      if (extent.level > 0) continue;
+      const index = await this.downloads.index(this.folder, extent);
+      for (const chunk of index.chunks) {
+        if (chunk.endOffset > from && chunk.maxTimestamp >= timestamp) yield { extent, index, chunk };
+      }
+    }
+  }
+}

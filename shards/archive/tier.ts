@@ -1,0 +1,80 @@
+import { StoreError } from '../../storage/objects/object-store.js';
+import type { KafkaOffset } from '../../storage/offsets.js';
+import type { Bucket } from './bucket.js';
+import type { Manifest } from './manifest.js';
+import { RemoteLog } from './remote-log.js';
+import type { EpochEnd, RemoteBatches, RemoteTier, TimedOffset, Unavailable } from './remote-tier.js';
+
+/** A slow store must not hold up the local partitions of the same fetch. The download goes on, for the retry. */
+const READ_DEADLINE_MS = 5000;
+/** How many readers of one partition can be recognised as sequential at a time. */
+const MAX_STREAMS = 8;
+
+/** Serves clients from whichever manifest is current when they ask. */
+export class Tier implements RemoteTier {
+  /** Where recent reads ended. */
+  private streams: KafkaOffset[] = [];
+
+  /** Without a bucket, on a node that lacks --tiered-storage, it still keeps local data from being evicted. */
+  constructor(
+    private readonly bucket: Bucket | null,
+    private readonly archive: { readonly manifest: Manifest; readonly folder: string },
+  ) {}
+
+  get startOffset(): KafkaOffset {
+    return this.archive.manifest.startOffset;
+  }
+
+  get endOffset(): KafkaOffset {
+    return this.archive.manifest.endOffset;
+  }
+
+  get bytes(): number {
+    const { endPosition, startPosition } = this.archive.manifest;
+    return endPosition - startPosition;
+  }
+
+  read(offset: KafkaOffset, maxBytes: number): Promise<RemoteBatches | Unavailable> {
+    return this.query(async (remote, { limits, downloads }, report) => {
+      downloads.counts.reads++;
+      const isSequential = this.streams.includes(offset);
+      const reading = remote.read(offset, maxBytes);
+      if (isSequential) remote.readAhead(offset, 1 + limits.readAheadChunks, report).catch(report);
+      const batches = await reading;
+      this.streams = [batches.endOffset, ...this.streams.filter((end) => end !== offset)].slice(0, MAX_STREAMS);
+      return batches;
+    });
+  }
+
+  offsetForTime(timestamp: number, from: KafkaOffset): Promise<TimedOffset | null | Unavailable> {
+    return this.query((remote) => remote.offsetForTime(timestamp, from));
+  }
+
+  offsetOfMaxTime(from: KafkaOffset): Promise<TimedOffset | null | Unavailable> {
+    return this.query((remote) => remote.offsetOfMaxTime(from));
+  }
+
+  endOfEpoch(epoch: number): Promise<EpochEnd | Unavailable> {
+    return this.query((remote) => remote.endOfEpoch(epoch));
+  }
+
+  private async query<T>(
+    ask: (remote: RemoteLog, bucket: Bucket, report: (error: unknown) => Unavailable) => Promise<T>,
+  ): Promise<T | Unavailable> {
+    const { bucket, archive } = this;
+    if (bucket === null) return 'unavailable';
+    const { manifest } = archive;
+    const report = (error: unknown): Unavailable => {
+      bucket.faults.reportUnlessExpired(error, manifest.startOffset !== this.startOffset);
+      return 'unavailable';
+    };
+    const answer = ask(new RemoteLog(manifest, archive.folder, bucket.downloads), bucket, report).catch(report);
+    return new Promise((resolve, reject) => {
+      const timer = bucket.shard.clock.after(READ_DEADLINE_MS, () => {
+        const { url } = bucket.store;
+        resolve(report(new StoreError('unavailable', `A read from ${url} took over ${READ_DEADLINE_MS / 1000} s.`)));
+      });
+      answer.then(resolve, reject).finally(() => timer.cancel());
+    });
+  }
+}

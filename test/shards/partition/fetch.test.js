@@ -1,0 +1,145 @@
+import t from 'tap';
+import { Fetch } from '#ipc/kafka/apis/fetch.js';
+import { Produce } from '#ipc/kafka/apis/produce.js';
+import { ErrorCode } from '#ipc/kafka/error-codes.js';
+import { buildBatch } from '#ipc/records/build.js';
+import { SimulatedCluster } from '../../simulation/cluster.js';
+import { onePartition, TOPIC } from '../../simulation/one-partition.js';
+
+/** One node with three shards, spoken to in the newest versions, which know topics by id only. */
+async function stage(partitions, settings) {
+  const cluster = await SimulatedCluster.start({ shards: [3], settings });
+  await cluster.run(cluster.createTopic(TOPIC, { partitions }));
+  const { client, view } = cluster;
+  const topicId = view.topic(TOPIC).id;
+  const write = (index, bytes = 10) => {
+    const records = buildBatch({ records: [{ value: Buffer.alloc(bytes) }] });
+    return client.send(0, Produce, { topicData: [{ topicId, partitionData: [{ index, records }] }] }, { version: 13 });
+  };
+  const fetch = async (offsets, { partitionMaxBytes, ...request } = {}) => {
+    const wanted = Object.entries(offsets).map(([index, fetchOffset]) => ({
+      partition: +index,
+      fetchOffset,
+      partitionMaxBytes,
+    }));
+    const topics = [{ topicId, partitions: wanted }];
+    const startMs = cluster.clock.monotonic();
+    const response = await client.send(
+      0,
+      Fetch,
+      { minBytes: 1, topics, ...request },
+      { version: 18, timeoutMs: 60_000 },
+    );
+    const parts = response.responses.flatMap((topic) => topic.partitions);
+    const filled = parts.filter(({ records }) => records.length > 0).map(({ partitionIndex }) => partitionIndex);
+    return { ...response, parts, filled, simulatedMs: cluster.clock.monotonic() - startMs };
+  };
+  return { cluster, topicId, write, fetch, run: (promise) => cluster.run(promise) };
+}
+
+t.test('an empty, unknown or failing partition has empty records, never null', async (t) => {
+  const { run, fetch } = await stage(2);
+  const { parts } = await run(fetch({ 0: 0, 1: 5, 2: 0 }));
+  t.same(
+    parts.map(({ errorCode, records }) => [errorCode, records.length]),
+    [0, ErrorCode.offsetOutOfRange, ErrorCode.unknownTopicOrPartition].map((errorCode) => [errorCode, 0]),
+  );
+});
+
+t.test('only the first partition with records exceeds the limits, by one batch, whatever its shard', async (t) => {
+  const { run, write, fetch } = await stage(100);
+  for (let index = 1; index < 100; index++) await run(write(index, 5000));
+  await run(write(1, 5000));
+  const { filled, parts } = await run(fetch(Array(100).fill(0), { maxBytes: 1024, partitionMaxBytes: 1024 }));
+  t.same(filled, [1]);
+  t.equal(Math.floor(parts[1].records.length / 5000), 1);
+});
+
+t.test('a long poll ends when the shards together have minBytes, or else at its deadline', async (t) => {
+  const { cluster, run, write, fetch } = await stage(6);
+  const polls = [2500, 100_000].map((minBytes) => fetch(Array(6).fill(0), { minBytes, maxWaitMs: 10_000 }));
+  for (const index of [0, 1, 2]) {
+    await cluster.advance(1000);
+    await run(write(index, 1000));
+  }
+  const [met, unmet] = await run(Promise.all(polls));
+  t.same([met.filled, Math.floor(met.simulatedMs / 1000)], [[0, 1, 2], 3]);
+  t.same([unmet.filled, Math.floor(unmet.simulatedMs / 1000)], [[0, 1, 2], 10]);
+});
+
+t.test('a session reports only news, and serves its partitions in turn', async (t) => {
+  const { topicId, run, write, fetch } = await stage(3);
+  const { sessionId, parts } = await run(fetch([0, 0, 0], { sessionEpoch: 0 }));
+  let sessionEpoch = 1;
+  const next = (request) => run(fetch({}, { sessionId, sessionEpoch: sessionEpoch++, ...request }));
+  t.equal(parts.length, 3);
+  t.same((await next()).parts, []);
+  for (const index of [0, 1, 2]) await run(write(index));
+  const forgottenTopicsData = [{ topicId, partitions: [1] }];
+  for (const expected of [0, 2, 0]) t.same((await next({ maxBytes: 1, forgottenTopicsData })).filled, [expected]);
+  t.match(await next({ sessionEpoch: 1 }), { errorCode: ErrorCode.invalidFetchSessionEpoch });
+  t.match(await next({ sessionId: sessionId + 1 }), { errorCode: ErrorCode.fetchSessionIdNotFound });
+});
+
+t.test('past the limit of sessions a consumer is served without one, until another has gone idle', async (t) => {
+  const { cluster, run, fetch } = await stage(1, { 'max.incremental.fetch.session.cache.slots': '1' });
+  const open = () => run(fetch([0], { sessionEpoch: 0 }));
+  t.not((await open()).sessionId, 0);
+  t.match(await open(), { sessionId: 0, parts: [{ errorCode: 0 }] });
+  await cluster.advance(121_000);
+  t.not((await open()).sessionId, 0);
+});
+
+t.test('every fetch unpins its pages, so that many times the cache can be read', async (t) => {
+  const { run, write, fetch } = await stage(3);
+  let filled = 0;
+  for (let offset = 0; offset < 60; offset++) {
+    await run(Promise.all([0, 1, 2].map((index) => write(index, 20_000))));
+    filled += (await run(fetch(Array(3).fill(offset), { minBytes: 1e6, maxWaitMs: 10 }))).filled.length;
+  }
+  t.equal(filled, 180);
+});
+
+t.test('a consumer is sent to the follower in its rack, which serves it and no other', async (t) => {
+  const racks = ['a', 'b', 'c'];
+  const { cluster, leader, followers, write } = await onePartition({ racks });
+  const [near] = followers;
+  const fetchFrom = async ({ id }, rackId, fetchOffset = 0) => {
+    const request = {
+      rackId,
+      maxWaitMs: 500,
+      minBytes: 1,
+      topics: [{ topic: TOPIC, partitions: [{ partition: 0, fetchOffset }] }],
+    };
+    return (await cluster.run(cluster.client.send(id, Fetch, request))).responses[0].partitions[0];
+  };
+  await write('a');
+  const redirected = await fetchFrom(leader, racks[near.id]);
+  t.same([redirected.preferredReadReplica, redirected.records.length], [near.id, 0]);
+  const served = await fetchFrom(near, racks[near.id]);
+  t.same([served.errorCode, served.highWatermark, served.records.length > 0], [0, 1, true]);
+  t.match(await fetchFrom(near, ''), {
+    errorCode: ErrorCode.notLeaderOrFollower,
+    currentLeader: { leaderId: leader.id },
+  });
+  t.match(await fetchFrom(near, racks[near.id], 9), { errorCode: ErrorCode.notLeaderOrFollower });
+  t.match(await fetchFrom(leader, racks[near.id], 9), { errorCode: ErrorCode.offsetOutOfRange });
+});
+
+t.test('a fetch at the old end of a restarting leader is never out of range, nor told of a lower end', async (t) => {
+  for (const shards of [[1], [1, 2, 1]]) {
+    const { cluster, consumer, leader, write } = await onePartition({ shards });
+    await write('a', 'b', 'c');
+    for (const node of cluster.nodes) node.losePower();
+    for (const node of cluster.nodes) node.start();
+    const answers = new Set();
+    while (!answers.has('end 3')) {
+      for (const { id } of [leader, ...cluster.nodes]) {
+        const { errorCode, highWatermark } = await cluster.run(consumer.fetchFrom(id, 3));
+        const isRetriable = errorCode === ErrorCode.notLeaderOrFollower || errorCode === ErrorCode.requestTimedOut;
+        if (!isRetriable) answers.add(errorCode === 0 ? `end ${highWatermark}` : `error ${errorCode}`);
+      }
+    }
+    t.same([...answers], ['end 3']);
+  }
+});

@@ -3,4 +3,4 @@
 // Each shard's journal needs one to itself, and the rest serve segment writes and cold reads.
 process.env.UV_THREADPOOL_SIZE ??= String(require('node:os').availableParallelism() + 8);
 
-import('../dist/src/cli/main.js').then(({ main }) => main(require('../package.json').version));
+import('../dist/bundle/main.js').then(({ main }) => main(require('../package.json').version));

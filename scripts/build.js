@@ -1,7 +1,31 @@
-// Compiles the TypeScript source into dist/. Types are checked by `npm run typecheck`.
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+// Compiles the TypeScript source. Types are checked by `npm run typecheck`.
+// dist/bundle is what users run. The rest of dist/ has a module for each source file, for the tests and the bench.
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+
+const BUNDLE = 'dist/bundle';
+
+/** Each is loaded by its name, from beside the module that starts it. */
+const THREADS = ['src/cli/main.ts', 'src/embed/node-worker.ts', 'shards/worker.ts', 'shards/pool-worker.ts'];
+
+/** Every start loads these, and finding their many files costs more than running them. Other packages stay outside. */
+const INLINED = ['pino', 'commander', 'comlink', 'dot-properties', 'ms', 'fastest-levenshtein', '@exodus/bytes'];
+
+/** The bench starts programs by paths relative to its own modules. */
+const benchStaysOutside = {
+  name: 'bench',
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /\/bench\/command\.js$/ }, () => ({ path: '../bench/command.js', external: true })),
+};
+
+const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const common = { platform: 'node', target: 'node20' };
+const bundled = {
+  ...common,
+  bundle: true,
+  external: Object.keys(dependencies).filter((name) => !INLINED.includes(name)),
+};
 
 const sources = ['src', 'shards', 'storage', 'ipc', 'bench']
   .filter((folder) => existsSync(folder))
@@ -9,4 +33,27 @@ const sources = ['src', 'shards', 'storage', 'ipc', 'bench']
   .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts'));
 
 rmSync('dist', { recursive: true, force: true });
-await build({ entryPoints: sources, outdir: 'dist', outbase: '.', platform: 'node', target: 'node20', format: 'esm' });
+await Promise.all([
+  build({ ...common, entryPoints: sources, outdir: 'dist', outbase: '.', format: 'esm' }),
+  build({
+    ...bundled,
+    entryPoints: THREADS,
+    outdir: BUNDLE,
+    entryNames: '[name]',
+    format: 'esm',
+    splitting: true,
+    plugins: [benchStaysOutside],
+    // Inlined CommonJS packages require Node's own modules.
+    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+  }),
+  // CommonJS, which both `import` and Jest's `require` can load.
+  build({
+    ...bundled,
+    entryPoints: ['src/index.ts'],
+    outfile: `${BUNDLE}/index.cjs`,
+    format: 'cjs',
+    define: { 'import.meta.url': 'moduleUrl' },
+    banner: { js: "'use strict';\nconst moduleUrl = require('node:url').pathToFileURL(__filename);" },
+  }),
+]);
+copyFileSync('src/embed/api.d.ts', `${BUNDLE}/index.d.cts`);

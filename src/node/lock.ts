@@ -6,7 +6,6 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { OperatorError } from '../../ipc/errors.js';
 
@@ -32,7 +31,8 @@ async function isAnswering(path: string): Promise<boolean> {
 
 async function withShortPath<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
   if (Buffer.byteLength(folder) <= LONGEST_FOLDER_BYTES) return use(folder);
-  const temporary = mkdtempSync(join(tmpdir(), 'millrace-'));
+  // Not the configured temporary directory, whose own path may be too long.
+  const temporary = mkdtempSync('/tmp/millrace-');
   try {
     symlinkSync(folder, join(temporary, 'l'));
     return await use(join(temporary, 'l'));

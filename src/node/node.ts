@@ -18,6 +18,7 @@ import { Hub } from '../gateway/hub.js';
 import { Router } from '../gateway/router.js';
 import type { Broker } from '../kafka/broker.js';
 import { features, handlers } from '../kafka/index.js';
+import { ensureFirstUser } from '../security/first-user.js';
 import { Security } from '../security/security.js';
 import { lockDirectory } from './lock.js';
 import { type MemoryPlan, planMemory } from './memory.js';
@@ -91,6 +92,7 @@ export class Node {
     this.advanceTo('recovered');
     if (config.tiering !== null) await this.awaitBucket();
     await whenReady(broker.view, profile);
+    await ensureFirstUser(broker, config);
     this.advanceTo('ready');
     const hub = new Hub(broker, new Router(handlers, features), memory.incomingBytes);
     this.statistics = statisticsOf(hub, threads);

@@ -6,6 +6,7 @@ import { decommission, rebalance } from './nodes.js';
 import { reassign } from './reassign.js';
 import { registerNode } from './register.js';
 import { restoreTopic } from './restore.js';
+import { editSecurityRows } from './security.js';
 import { alterSettings } from './settings.js';
 import { addPartitions, createTopic, deleteTopic } from './topics.js';
 
@@ -22,6 +23,7 @@ export function listPlanners(
   serve(reassign);
   serve(decommission);
   serve(rebalance);
+  serve(editSecurityRows);
   serve(planner(ReserveProducerIds, (draft) => draft.allot('nextProducerId', PRODUCER_ID_BLOCK)));
   serve(planner(CatchUp, () => ({})));
 }

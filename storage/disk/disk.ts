@@ -47,8 +47,10 @@ export interface Disk {
   makeDirectory(path: string): Promise<void>;
   flushDirectory(path: string): Promise<void>;
   rename(from: string, to: string): Promise<void>;
-  /** Removes a file, or a directory with all that it holds, if it exists. */
+  /** Removes a file, if it exists. */
   remove(path: string): Promise<void>;
+  /** Removes a directory with all that it holds, if it exists. */
+  removeDirectory(path: string): Promise<void>;
   space(): Promise<Space>;
   /** Closes the descriptors that are kept open. */
   close(): Promise<void>;

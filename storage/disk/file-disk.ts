@@ -1,6 +1,6 @@
 import fs from 'node:fs';
-import { mkdir, readdir, readFile, rename, rm, statfs, writeFile } from 'node:fs/promises';
-import { extname, join } from 'node:path';
+import { mkdir, readdir, readFile, rename, rm, statfs, unlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { closeDescriptor, Descriptors } from './descriptors.js';
 import { BLOCK_BYTES, type Disk, type DurableFile, hasCode, type Space } from './disk.js';
@@ -37,6 +37,7 @@ export class FileDisk implements Disk {
   private readonly descriptors: Descriptors;
   private readonly access: number;
   private direct = O_DIRECT;
+  private lastRemoval = Promise.resolve();
 
   constructor(readonly options: FileDiskOptions) {
     this.throttle = new Throttle(options.ioCounter, options.backgroundLimit);
@@ -116,10 +117,21 @@ export class FileDisk implements Disk {
     });
   }
 
+  /** One at a time, so that deleting a large topic never fills the queue in which writes and reads wait. */
   remove(path: string): Promise<void> {
+    const removeNow = (): Promise<void> =>
+      this.throttle.run(async () => {
+        await this.descriptors.forget(path);
+        await unlessMissing(unlink(this.describe(path)), undefined);
+      });
+    this.lastRemoval = this.lastRemoval.then(removeNow, removeNow);
+    return this.lastRemoval;
+  }
+
+  removeDirectory(path: string): Promise<void> {
     return this.throttle.run(async () => {
-      // A directory has no extension. What is removed with it must be closed too, or its space would not be freed.
-      await (extname(path) === '' ? this.descriptors.forgetAll() : this.descriptors.forget(path));
+      // An open file keeps its space.
+      await this.descriptors.forgetAll();
       await rm(this.describe(path), { recursive: true, force: true });
     });
   }

@@ -73,5 +73,6 @@ export async function findSources(disk: Disk, own: Stream, window: Buffer): Prom
 export async function retireGenerationsBefore(disk: Disk, { generation, shardCount }: Stream): Promise<void> {
   await disk.writeFile(`${generationPath(generation)}/ready-${shardCount}`, EMPTY);
   await disk.flushDirectory(generationPath(generation));
-  for (const older of await listGenerations(disk)) if (older < generation) await disk.remove(generationPath(older));
+  for (const older of await listGenerations(disk))
+    if (older < generation) await disk.removeDirectory(generationPath(older));
 }

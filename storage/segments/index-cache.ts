@@ -61,6 +61,10 @@ export class IndexCache {
     }
   }
 
+  mayHaveFile(segment: Segment): boolean {
+    return segment.indexedBytes > 0 || this.lags(segment);
+  }
+
   private lags(segment: Segment): boolean {
     return segment.size - segment.indexedBytes > UNSAVED_TRANSFERS * this.sizes.transferBytes;
   }

@@ -156,7 +156,7 @@ export class Segment implements Place {
     await this.file.discard();
     if (this.file.writableEnd === 0) return;
     await disk.remove(this.file.path);
-    await disk.remove(indexPath(this.name));
+    if (indexes.mayHaveFile(this)) await disk.remove(indexPath(this.name));
   }
 }
 

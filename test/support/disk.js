@@ -260,6 +260,10 @@ export class SimulatedDisk {
     });
   }
 
+  removeDirectory(path) {
+    return this.remove(path);
+  }
+
   space() {
     const { totalBytes } = this;
     return this.#operate('space', '.', () => ({ totalBytes, freeBytes: Math.max(0, totalBytes - this.usedBytes) }));

@@ -26,10 +26,11 @@ export function millraceTarget({ directory, shards, flags }: MillraceOptions): T
     authenticate: loginAs({ mechanism: 'SCRAM-SHA-256', user: SUPERUSER, password }),
     async prepare(node, { plan, nodes, certificate }) {
       const all = ['--data-dir', join(node.directory, 'data'), '--port', node.port, '--admin-port', node.adminPort];
+      all.push('--rpc-port', node.peerPort);
       if (shards !== undefined) all.push('--shards', shards);
       if (nodes.length > 1) {
         const seeds = nodes.map(({ peerPort }) => `${LOOPBACK}:${peerPort}`).join();
-        all.push('--node-id', node.id, '--rpc-port', node.peerPort, '--seeds', seeds);
+        all.push('--node-id', node.id, '--seeds', seeds);
       }
       if (certificate !== null) all.push('--tls-cert', certificate.cert, '--tls-key', certificate.key);
       if (plan.authentication) all.push('--auth', 'scram', '--superuser', SUPERUSER);

@@ -1,0 +1,37 @@
+import { join } from 'node:path';
+import t from 'tap';
+import { spawnBroker } from '../../support/broker.js';
+import { commandLine } from '../../support/process.js';
+
+t.test('an operator adds a user, grants and revokes', async (t) => {
+  const env = { MILLRACE_SUPERUSER_PASSWORD: 'admin-secret' };
+  const { bootstrap } = await spawnBroker(t, { auth: 'scram', superuser: 'admin', env });
+  const as = (user, password) =>
+    commandLine({ MILLRACE_BOOTSTRAP: bootstrap, MILLRACE_USER: user, MILLRACE_PASSWORD: password });
+  const [admin, alice] = [as('admin', 'admin-secret'), as('a,l=ice', 'pass wörd')];
+  const file = join(t.testdir({ password: '\ufeffpass wörd\r\n' }), 'password');
+
+  t.match(await commandLine({})(`topic list -b ${bootstrap}`), { status: 1, stderr: /--user/ });
+  t.match(await admin('user create a,l=ice'), { status: 1, stderr: /MILLRACE_NEW_PASSWORD/ });
+  await admin.json(['user', 'create', 'a,l=ice', '--new-password-file', file]);
+  t.match((await admin('user list')).stdout, /^a,l=ice +SCRAM-SHA-256,SCRAM-SHA-512$/m);
+
+  const grant = '--principal a,l=ice --topic logs- --prefix';
+  await admin.json(`acl create ${grant} --operation CREATE,write`);
+  t.match(await alice.json('topic produce logs-a --mechanism scram-sha-512', { input: 'x' }), { records: 1 });
+  t.match(await alice('topic consume logs-a'), { status: 1, stderr: /TOPIC_AUTHORIZATION_FAILED/ });
+
+  t.match(await admin('acl delete'), { status: 1, stderr: /--all/ });
+  t.match(await admin.json(`acl delete ${grant} --operation create`), { length: 1, 0: { operation: 'create' } });
+  t.strictSame(await admin.json('acl list'), [
+    {
+      ...{ principal: 'User:a,l=ice', permission: 'allow', operation: 'write' },
+      ...{ resourceType: 'topic', resourceName: 'logs-', pattern: 'prefixed', host: '*' },
+    },
+  ]);
+
+  await admin.json('user password a,l=ice', { env: { MILLRACE_NEW_PASSWORD: 'another' } });
+  t.match(await alice('topic list'), { status: 1, stderr: /SASL_AUTHENTICATION_FAILED/ });
+  await admin.json('user delete a,l=ice');
+  t.match(await as('a,l=ice', 'another')('topic list'), { status: 1, stderr: /SASL_AUTHENTICATION_FAILED/ });
+});

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { NodeState } from '#ipc/cluster/changes.js';
 import { CreateTopics } from '#ipc/kafka/apis/create-topics.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
 import { CONTROLLER_GROUP } from '#ipc/placement.js';
@@ -122,6 +123,9 @@ export class SimulatedCluster extends EventEmitter {
   unrest() {
     const { view } = this;
     if (view === undefined) return 'no node is ready';
+    for (const { id, state } of view.nodes.values()) {
+      if (state !== NodeState.active || !this.nodes[id].isReady) return `node ${id} is joining, draining or down`;
+    }
     for (const { group, replicas, learners, leaving } of [view.controller, ...view.partitions.values()]) {
       const leader = this.leaderOf(group);
       if (leader === undefined) return `group ${group} has no leader`;

@@ -2,6 +2,7 @@
 import { sleep } from '#ipc/clock.js';
 import { AlterPartitionReassignments } from '#ipc/kafka/apis/alter-partition-reassignments.js';
 import { ElectLeaders } from '#ipc/kafka/apis/elect-leaders.js';
+import { UnregisterBroker } from '#ipc/kafka/apis/unregister-broker.js';
 import { mangleRaftMessages } from './mangle.js';
 
 const MOST_SHARDS = 3;
@@ -63,6 +64,15 @@ async function ambush(cluster, event, strike) {
   await sleep(cluster.clock, 2000);
   cluster.off(event, spring);
   await victim;
+}
+
+/** A run may destroy one copy, and only while every group can spare a voter. */
+function spendCopy(cluster, node) {
+  const isSpare = ({ raft }) => raft.membership.voters.length >= 3 && raft.pendingMemberships.length === 0;
+  const isHealthy = cluster.nodes.every(({ isReady }) => isReady) && allReplicas(cluster).every(isSpare);
+  if (cluster.hasLostCopy || !isHealthy || node.isDismissed) return false;
+  cluster.hasLostCopy = true;
+  return true;
 }
 
 function breakLinksOf(cluster, node) {
@@ -161,8 +171,7 @@ export const FAULTS = {
       const topics = [{ name: partition.topic.name, partitions: [{ partitionIndex: partition.index, replicas }] }];
       return client.sendToAny(AlterPartitionReassignments, { timeoutMs: 1000, topics });
     };
-    // A wiped disk is survivable only with three copies.
-    const count = cluster.mayWipe ? 3 + random.below(2) : 1 + random.below(nodes.length);
+    const count = cluster.needsThreeCopies ? 3 + random.below(2) : 1 + random.below(nodes.length);
     await move(
       shuffled(nodes, random)
         .slice(0, count)
@@ -175,16 +184,39 @@ export const FAULTS = {
     if (cluster.nodes.length % 2 === 1) cluster.addNode({ shardCount: 1 + cluster.random.below(MOST_SHARDS) }).start();
   },
 
-  /** Once in a run, and only while every group can spare a voter. */
+  /** The node stops by itself once it is removed, and stays down. */
+  async decommission(cluster) {
+    const node = pickNode(cluster);
+    const staying = cluster.nodes.filter(({ isDismissed }) => !isDismissed);
+    if (node === undefined || staying.length <= 3) return;
+    cluster.trace(`node ${node.id} is to be decommissioned`);
+    Object.assign(node, { isDismissed: true, toleratedFailure: /Its data is no longer needed/ });
+    await cluster.client.sendToAny(UnregisterBroker, { brokerId: node.id });
+  },
+
   async wipe(cluster) {
     const node = pickNode(cluster);
-    if (!cluster.mayWipe || cluster.wiped || !cluster.nodes.every(({ isReady }) => isReady)) return;
-    const isSpare = ({ raft }) => raft.membership.voters.length >= 3 && raft.pendingMemberships.length === 0;
-    if (!allReplicas(cluster).every(isSpare)) return;
-    cluster.wiped = true;
+    if (!spendCopy(cluster, node)) return;
     node.losePower();
     node.wipe();
     cluster.trace(`node ${node.id} gets an empty disk`);
     await bringBack(cluster, node);
   },
+
+  /** Flips a bit in a segment. The restart empties the cache, so that reads meet it. */
+  async damage(cluster) {
+    const { random } = cluster;
+    const node = pickNode(cluster);
+    const path = random.pick(
+      node?.disk.paths().filter((each) => each.endsWith('.log') && node.disk.peek(each).length > 0) ?? [],
+    );
+    if (path === undefined || !spendCopy(cluster, node)) return;
+    node.kill();
+    node.disk.corrupt(path, random.below(node.disk.peek(path).length));
+    cluster.trace(`${path} of node ${node.id} is damaged`);
+    await bringBack(cluster, node);
+  },
 };
+
+/** The faults that destroy a copy, which a group survives only if it has three. */
+export const DESTRUCTIVE = ['wipe', 'damage'];

@@ -27,9 +27,9 @@ export class SimulatedNode {
   shards = [];
   /** `{ level, message }` for every line above debug, of every run. */
   logs = [];
-  /** What stopped the last run, if `toleratesFailure` kept it from failing the simulation. */
+  /** What stopped the last run, if it matched `toleratedFailure`. Any other failure fails the simulation. */
   failure = null;
-  toleratesFailure = false;
+  toleratedFailure = null;
   formatVersion = FORMAT_VERSION;
   #generation = 0;
   #machine = null;
@@ -127,7 +127,7 @@ export class SimulatedNode {
   #failWith(clock) {
     return (error) =>
       clock.soon(() => {
-        if (!this.toleratesFailure) throw error;
+        if (!this.toleratedFailure?.test(error.message)) throw error;
         this.failure = error;
         this.kill();
       });

@@ -7,7 +7,7 @@ import { CONTROLLER_GROUP } from '#ipc/placement.js';
 import { seededRandom } from '../support/random.js';
 import { SimulatedClient } from './client.js';
 import { SimulatedCluster } from './cluster.js';
-import { FAULTS } from './faults.js';
+import { DESTRUCTIVE, FAULTS } from './faults.js';
 import { demand } from './invariants.js';
 
 const FAULTY_MS = 8000;
@@ -57,7 +57,7 @@ export class Scenario {
       areas: prepared.flatMap(({ areas = [] }) => areas),
       environment: (...place) => Object.assign({}, ...prepared.map(({ environment }) => environment?.(...place))),
     });
-    this.cluster.mayWipe = this.faults.includes('wipe');
+    this.cluster.needsThreeCopies = this.faults.some((name) => DESTRUCTIVE.includes(name));
   }
 
   /** A client that loses some of its responses, if there are faults at all. */

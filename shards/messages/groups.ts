@@ -146,7 +146,7 @@ export const DeleteOffsets = call(
 /** A transaction's marker for a partition of __consumer_offsets. It goes between shards, and may be repeated. */
 export const MarkOffsets = call(
   'groups.mark',
-  struct({ group: int32, producerId: int64, producerEpoch: int16, coordinatorEpoch: int32, commit: bool }),
+  struct({ group: int32, producerId: int64, producerEpoch: int16, serial: int32, commit: bool }),
   outcome,
 );
 

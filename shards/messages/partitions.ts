@@ -92,10 +92,8 @@ export const markerRequest = struct({
   group: int32,
   producerId: int64,
   producerEpoch: int16,
-  coordinatorEpoch: int32,
+  serial: int32,
   commit: bool,
-  /** The marker's epoch is above that of the transaction which it ends, so it cannot end one of its own epoch. */
-  raisesEpoch: bool,
 });
 
 /** From a transaction coordinator, which repeats it until the answer is no error. */

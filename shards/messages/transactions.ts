@@ -12,7 +12,7 @@ export const InitTransactions = call('transactions.init', initRequest, granted);
 
 /** Without `add`, it only checks that the partitions are in the transaction. */
 export const joinRequest = struct({ ...IDENTITY, groups: array(int32), add: bool });
-export const JoinTransaction = call('transactions.join', joinRequest, struct({ errorCode }));
+export const JoinTransaction = call('transactions.join', joinRequest, struct({ errorCode, serial: int32.or(-1) }));
 
 export const endRequest = struct({ ...IDENTITY, commit: bool, raisesEpoch: bool });
 export const EndTransaction = call('transactions.end', endRequest, granted);

@@ -3,6 +3,7 @@ import { copyOf } from '../../ipc/codec/bytes.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import * as batch from '../../ipc/records/batch.js';
 import { NO_OFFSET } from '../../storage/records/marker.js';
+import { hasEnded, NO_SERIAL } from '../transactions/serial.js';
 import { verifyInTransaction } from '../transactions/verify.js';
 import type { Append } from './append.js';
 import type { Partition } from './partition.js';
@@ -14,11 +15,8 @@ const OVERTAKING_MS = 2000;
 /** At the limit of producers, those idle for this long make room. Clients give up on a batch far sooner. */
 const IDLE_WHEN_FULL_MS = 15 * 60_000;
 
-export interface Verification {
-  readonly waiting: { append: Append; records: Buffer }[];
-  /** A marker came meanwhile, so the coordinator's answer may be about a transaction that has since ended. */
-  isOutdated: boolean;
-}
+/** The batches that have lined up behind one whose transaction is being verified. */
+export type Verification = { append: Append; records: Buffer }[];
 
 export function admit(partition: Partition, append: Append, records: Buffer, verifiedEpoch = -1): void {
   const { replica, shard, producers } = partition;
@@ -29,7 +27,7 @@ export function admit(partition: Partition, append: Append, records: Buffer, ver
   else {
     const id = batch.producerId(records);
     const verification = partition.verifications.size === 0 ? undefined : partition.verifications.get(id);
-    if (verification !== undefined) verification.waiting.push({ append, records: copyOf(records) });
+    if (verification !== undefined) verification.push({ append, records: copyOf(records) });
     else admitInSequence(partition, append, records, producers.get(id), verifiedEpoch);
   }
 }
@@ -62,9 +60,12 @@ function admitInSequence(
     append.fail(ErrorCode.invalidProducerEpoch, `the producer's epoch is now ${known.epoch}`);
   } else if (isOpen && !batch.isTransactional(records)) {
     append.fail(ErrorCode.invalidTxnState, 'the producer has an open transaction');
+  } else if (known === undefined && !admitsStranger(partition, append, records)) {
+    // Asked before verifying too, which can outlast the time for which a refusal is remembered.
+    return;
   } else if (batch.isTransactional(records) && !(isOpen && known.epoch === epoch) && verifiedEpoch !== epoch) {
     void verify(partition, append, copyOf(records));
-  } else if (known === undefined ? admitsStranger(partition, append, records) : isNext(append, records, known)) {
+  } else if (known === undefined || isNext(append, records, known)) {
     const baseOffset = replica.appendBatch(records, append);
     append.baseOffset = baseOffset;
     producers.onAppended(known, records, baseOffset);
@@ -104,19 +105,18 @@ async function verify(partition: Partition, append: Append, records: Buffer): Pr
   const { replica, shard, verifications } = partition;
   const { tenure, group } = replica;
   const [producerId, producerEpoch] = [batch.producerId(records), batch.producerEpoch(records)];
-  const verification: Verification = { waiting: [], isOutdated: false };
+  const verification: Verification = [];
   verifications.set(producerId, verification);
-  let errorCode: number;
-  do {
-    verification.isOutdated = false;
-    errorCode = await verifyInTransaction(shard, { transactionalId, producerId, producerEpoch, group, add });
-  } while (errorCode === ErrorCode.none && verification.isOutdated && !append.isDone);
+  const verdict = await verifyInTransaction(shard, { transactionalId, producerId, producerEpoch, group, add });
   verifications.delete(producerId);
+  // The transaction's marker can overtake the verdict. The producer's retry then learns what became of it.
+  const isOvertaken = hasEnded(verdict.serial, partition.producers.get(producerId)?.serial ?? NO_SERIAL);
+  const errorCode = verdict.errorCode || (isOvertaken ? ErrorCode.concurrentTransactions : ErrorCode.none);
 
   if (replica.tenure !== tenure) refuse(partition, append, ErrorCode.notLeaderOrFollower);
   else if (errorCode !== ErrorCode.none || append.isDone) refuse(partition, append, asProduceError(errorCode));
   else admit(partition, append, records, producerEpoch);
-  for (const next of verification.waiting) {
+  for (const next of verification) {
     if (next.append.isDone) refuse(partition, next.append, ErrorCode.requestTimedOut);
     else admit(partition, next.append, next.records);
   }

@@ -4,6 +4,7 @@ import { buildMarker, NO_OFFSET } from '../../storage/records/marker.js';
 import type { Waiter } from '../machines/machine.js';
 import { type markerRequest, WriteMarker } from '../messages/partitions.js';
 import type { Shard } from '../runtime/shard.js';
+import { hasEnded } from '../transactions/serial.js';
 import type { Partition } from './partition.js';
 import type { Partitions } from './partitions.js';
 
@@ -19,20 +20,18 @@ export function serveMarkers(shard: Shard, partitions: Partitions): void {
 
 function write(partition: Partition, marker: Decoded<typeof markerRequest>, waiter: Waiter): void {
   const { replica, producers, shard } = partition;
-  const { producerId, producerEpoch, coordinatorEpoch } = marker;
+  const { producerId, producerEpoch, serial } = marker;
   const known = producers.get(producerId);
-  const isRepeat =
-    known !== undefined &&
-    (producerEpoch < known.epoch + Number(marker.raisesEpoch) || coordinatorEpoch < known.coordinatorEpoch);
-  // What superseded this marker came after its first copy. Writing it again could end the producer's next transaction.
-  if (isRepeat) {
+  // Writing a marker again could end the producer's next transaction.
+  if (known !== undefined && (producerEpoch < known.epoch || hasEnded(serial, known.serial))) {
     replica.whenSettled(waiter);
     return;
   }
-  const verification = partition.verifications.get(producerId);
-  if (verification !== undefined) verification.isOutdated = true;
   const firstOffset = known?.transactionStart ?? NO_OFFSET;
   const lastStableOffset = marker.commit ? NO_OFFSET : producers.stableAfterMarker(producerId, replica.log.kafkaEnd);
-  const records = buildMarker({ ...marker, firstOffset, lastStableOffset }, shard.clock.now());
+  const records = buildMarker(
+    { ...marker, coordinatorEpoch: serial, firstOffset, lastStableOffset },
+    shard.clock.now(),
+  );
   producers.onAppended(known, records, replica.appendBatch(records, waiter));
 }

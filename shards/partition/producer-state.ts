@@ -5,6 +5,7 @@ import { asKafka, type KafkaOffset, kafkaOffset } from '../../storage/offsets.js
 import { NO_OFFSET, readMarker } from '../../storage/records/marker.js';
 import { defineMachine } from '../machines/definition.js';
 import { MachineId } from '../machines/ids.js';
+import { NO_SERIAL } from '../transactions/serial.js';
 
 /** As many as a client may have in flight. */
 const REMEMBERED_BATCHES = 5;
@@ -16,7 +17,8 @@ export type RecentBatch = Decoded<typeof recentBatch>;
 const producer = struct({
   id: int64,
   epoch: int16,
-  coordinatorEpoch: int32,
+  /** Of its last marker. */
+  serial: int32,
   /** Of its last batch or marker. */
   lastOffset: kafkaOffset,
   lastTimestamp: int64,
@@ -59,7 +61,7 @@ export function afterBatch(before: Producer | undefined, records: Buffer, baseOf
   return {
     id: batch.producerId(records),
     epoch,
-    coordinatorEpoch: marker?.coordinatorEpoch ?? before?.coordinatorEpoch ?? -1,
+    serial: marker?.coordinatorEpoch ?? before?.serial ?? NO_SERIAL,
     lastOffset: baseOffset,
     lastTimestamp: timestamp,
     transactionStart,

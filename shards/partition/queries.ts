@@ -49,7 +49,7 @@ export function serveQueries(shard: Shard, partitions: Partitions): void {
       producerEpoch: producer.epoch,
       lastSequence: producer.recent.at(-1)?.lastSequence ?? -1,
       lastTimestamp: producer.lastTimestamp,
-      coordinatorEpoch: producer.coordinatorEpoch,
+      coordinatorEpoch: producer.serial,
       currentTxnStartOffset: producer.transactionStart,
     }));
     return { activeProducers };

@@ -102,7 +102,7 @@ export class Coordinator implements Service {
     const { tenure } = replica;
     const id = transaction.transactionalId;
     const isWanted = (): boolean => tenure !== null && replica.tenure === tenure;
-    const finished = writeMarkers(shard, transaction, replica.term, isWanted).then((written) => {
+    const finished = writeMarkers(shard, transaction, isWanted).then((written) => {
       if (finishing.get(id) === finished) finishing.delete(id);
       // The next transaction's first command may follow this one at once, and share its flush.
       if (written && isWanted()) void this.write(completed(transaction, shard.clock.now()));

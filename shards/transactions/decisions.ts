@@ -2,6 +2,7 @@
 import type { Decoded } from '../../ipc/codec/schema.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import type { endRequest, initRequest, joinRequest } from '../messages/transactions.js';
+import { NO_SERIAL, nextSerial } from './serial.js';
 import { type Command, isPreparing, Phase, type Transaction } from './state.js';
 
 /** The highest epoch that a producer is given. One more is kept for the marker that fences it. */
@@ -11,6 +12,7 @@ export interface Answer {
   readonly errorCode?: number;
   readonly producerId?: number;
   readonly producerEpoch?: number;
+  readonly serial?: number;
 }
 
 /** With no `answer`, the request is decided again once the command is applied and its markers are written. */
@@ -69,12 +71,7 @@ function mismatch(current: Transaction | undefined, sender: Identity): Step {
 
 /** Decides the transaction. With a `successor`, the markers carry a higher epoch, which shuts out late writes. */
 function prepared(current: Transaction, commit: boolean, successor: Identity | null, nowMs: number): Transaction {
-  const raisesEpoch = successor !== null;
-  const marker = {
-    producerId: current.producerId,
-    producerEpoch: current.producerEpoch + Number(raisesEpoch),
-    raisesEpoch,
-  };
+  const marker = { producerId: current.producerId, producerEpoch: current.producerEpoch + Number(successor !== null) };
   const phase = commit ? Phase.prepareCommit : Phase.prepareAbort;
   return { ...current, ...successor, phase, marker, updatedAtMs: nowMs };
 }
@@ -93,7 +90,8 @@ export function init(
   const blank = { phase: Phase.empty, timeoutMs, startedAtMs: -1, updatedAtMs: now.nowMs, groups: [], marker: null };
   if (current === undefined) {
     if (now.freshId === null) return NEEDS_ID;
-    return granting({ transactionalId, producerId: now.freshId, producerEpoch: 0, previous: null, ...blank });
+    const first = { producerId: now.freshId, producerEpoch: 0 };
+    return granting({ transactionalId, ...first, previous: null, serial: NO_SERIAL, ...blank });
   }
   const isResuming = request.producerId >= 0;
   const isRetry = isResuming && isSame(current.previous, request);
@@ -106,7 +104,7 @@ export function init(
   const previous = isResuming ? { ...identityOf(current), timedOut: false } : null;
   if (current.phase === Phase.ongoing)
     return { command: put({ ...prepared(current, false, successor, now.nowMs), previous }) };
-  return granting({ transactionalId, ...successor, previous, ...blank });
+  return granting({ ...current, ...successor, previous, ...blank });
 }
 
 export function join(
@@ -117,14 +115,15 @@ export function join(
   if (current === undefined || !isSame(current, request)) return mismatch(current, request);
   const present = new Set(current.phase === Phase.ongoing ? current.groups : []);
   const groups = [...new Set(request.groups)].filter((group) => !present.has(group));
-  if (groups.length === 0) return { answer: {} };
+  const answer = { serial: current.phase === Phase.ongoing ? current.serial : nextSerial(current.serial) };
+  if (groups.length === 0) return { answer };
   if (!request.add) return refusal(ErrorCode.invalidTxnState);
   if (isPreparing(current)) return AWAIT_MARKERS;
   if (current.phase === Phase.ongoing) {
-    return { command: { kind: 'extend', transactionalId: current.transactionalId, groups }, answer: {} };
+    return { command: { kind: 'extend', transactionalId: current.transactionalId, groups }, answer };
   }
   const begun = { phase: Phase.ongoing, previous: null, groups, startedAtMs: now.nowMs, updatedAtMs: now.nowMs };
-  return { command: put({ ...current, ...begun }), answer: {} };
+  return { command: put({ ...current, ...begun, ...answer }), answer };
 }
 
 export function end(

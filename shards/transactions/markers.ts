@@ -11,13 +11,12 @@ const LAST_RETRY_MS = 500;
 /** Writes a decided transaction's marker to each of its partitions. False if `isWanted` turned false first. */
 export async function writeMarkers(
   shard: Shard,
-  { groups, marker, phase }: Transaction,
-  coordinatorEpoch: number,
+  { groups, marker, phase, serial }: Transaction,
   isWanted: () => boolean,
 ): Promise<boolean> {
   if (marker === null) return true;
   const writeTo = async (group: number): Promise<boolean> => {
-    const request = { group, ...marker, coordinatorEpoch, commit: phase === Phase.prepareCommit };
+    const request = { group, ...marker, serial, commit: phase === Phase.prepareCommit };
     for (let delayMs = FIRST_RETRY_MS; isWanted(); delayMs = Math.min(2 * delayMs, LAST_RETRY_MS)) {
       if (shard.view.isDeleted(group)) return true;
       const topic = shard.view.partition(group)?.topic;

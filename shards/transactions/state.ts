@@ -14,13 +14,15 @@ const transaction = struct({
   /** Who this same producer was before its epoch last rose, until it uses the new one. It lets a retry be known. */
   previous: struct({ ...producer, timedOut: bool }).nullable(),
   phase: int8,
+  /** Of the latest transaction. */
+  serial: int32,
   timeoutMs: int32,
   startedAtMs: int64,
   updatedAtMs: int64,
   /** The Raft groups of its partitions. */
   groups: array(int32),
-  /** What the markers say, while they are being written. */
-  marker: struct({ ...producer, raisesEpoch: bool }).nullable(),
+  /** Whom the markers name, while they are being written. */
+  marker: struct(producer).nullable(),
 });
 /** Never changed in place, so that a leader's overlay can share it. */
 export type Transaction = Readonly<Decoded<typeof transaction>>;

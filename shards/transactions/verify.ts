@@ -2,6 +2,7 @@ import { TRANSACTIONS_TOPIC } from '../../ipc/cluster/internal-topics.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import { JoinTransaction } from '../messages/transactions.js';
 import type { Shard } from '../runtime/shard.js';
+import { NO_SERIAL } from './serial.js';
 
 export interface Participant {
   readonly transactionalId: string;
@@ -12,10 +13,17 @@ export interface Participant {
   readonly add: boolean;
 }
 
-/** Asks the coordinator whether a partition belongs to the producer's open transaction. Returns an error code. */
-export async function verifyInTransaction(shard: Shard, { group, ...participant }: Participant): Promise<number> {
+export interface Verdict {
+  readonly errorCode: number;
+  /** Of the open transaction. It may have ended by the time that the verdict arrives. */
+  readonly serial: number;
+}
+
+/** Asks the coordinator whether a partition belongs to the producer's open transaction. */
+export async function verifyInTransaction(shard: Shard, { group, ...participant }: Participant): Promise<Verdict> {
   const home = shard.view.partitionFor(TRANSACTIONS_TOPIC, participant.transactionalId);
-  if (home === undefined) return ErrorCode.invalidProducerIdMapping;
+  if (home === undefined) return { errorCode: ErrorCode.invalidProducerIdMapping, serial: NO_SERIAL };
   const request = { ...participant, home: home.group, groups: [group] };
-  return (await shard.askLeader(home.group, JoinTransaction, request))?.errorCode ?? ErrorCode.coordinatorNotAvailable;
+  const verdict = await shard.askLeader(home.group, JoinTransaction, request);
+  return verdict ?? { errorCode: ErrorCode.coordinatorNotAvailable, serial: NO_SERIAL };
 }

@@ -42,7 +42,7 @@ export async function commitInTransaction(
   coordinator.verifications.add(verification);
   while (errorCode === ErrorCode.none && verification.isOutdated) {
     verification.isOutdated = false;
-    errorCode = await verifyInTransaction(shard, participant);
+    ({ errorCode } = await verifyInTransaction(shard, participant));
   }
   coordinator.verifications.delete(verification);
   if (errorCode !== ErrorCode.none) return { errorCode: asCommitError(errorCode) };

@@ -4,6 +4,7 @@ import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import { defineMachine } from '../../machines/definition.js';
 import { MachineId } from '../../machines/ids.js';
 import type { MachineOf } from '../../machines/machine.js';
+import { hasEnded, NO_SERIAL } from '../../transactions/serial.js';
 import { OffsetTable } from './offset-table.js';
 import { type Applied, command, snapshot } from './records.js';
 import { StoredGroup } from './stored-group.js';
@@ -12,7 +13,8 @@ import { StoredGroup } from './stored-group.js';
 interface Producer {
   readonly producerId: number;
   producerEpoch: number;
-  coordinatorEpoch: number;
+  /** Of the last transaction that ended. */
+  serial: number;
   timeMs: number;
   /** Those for which its open transaction holds offsets. */
   readonly groups: Set<StoredGroup>;
@@ -41,7 +43,7 @@ export class GroupsState {
     const producer = this.producers.get(producerId) ?? {
       producerId,
       producerEpoch: -1,
-      coordinatorEpoch: -1,
+      serial: NO_SERIAL,
       timeMs: 0,
       groups: new Set(),
     };
@@ -88,12 +90,11 @@ function applyOffsets(
 
 function applyMarker(
   state: GroupsState,
-  { producerId, producerEpoch, coordinatorEpoch, commit, timeMs }: Applied<'marker'>,
+  { producerId, producerEpoch, serial, commit, timeMs }: Applied<'marker'>,
 ): ErrorCode {
   const producer = state.producer(producerId);
-  if (producerEpoch < producer.producerEpoch) return ErrorCode.invalidProducerEpoch;
-  if (coordinatorEpoch < producer.coordinatorEpoch) return ErrorCode.transactionCoordinatorFenced;
-  Object.assign(producer, { producerEpoch, coordinatorEpoch, timeMs });
+  if (producerEpoch < producer.producerEpoch || hasEnded(serial, producer.serial)) return ErrorCode.none;
+  Object.assign(producer, { producerEpoch, serial, timeMs });
   for (const { id } of producer.groups) {
     state.change(id, (group) => {
       if (commit) group.offsets.putAll(state.pendingOffsets(group, producerId).list());

@@ -75,7 +75,7 @@ export const command = union({
     producer: struct(producer).nullable(),
     topics: topicOffsets,
   }),
-  marker: struct({ ...producer, coordinatorEpoch: int32, commit: bool, timeMs: int64 }),
+  marker: struct({ ...producer, serial: int32, commit: bool, timeMs: int64 }),
   /** Spares offsets committed after `sequence`, which whoever decided on the removal had not seen. */
   offsetsRemoved: struct({ groupId: string, sequence: int64, topics: topicPartitions }),
   groupRemoved: struct({ groupId: string, onlyIfUnused: flag }),
@@ -95,7 +95,7 @@ export const snapshot = struct({
     offsets: storedTopics,
     pending: list({ producerId: int64, offsets: storedTopics }),
   }),
-  producers: list({ ...producer, coordinatorEpoch: int32, timeMs: int64 }),
+  producers: list({ ...producer, serial: int32, timeMs: int64 }),
 });
 
 export type Command = Encodable<typeof command>;

@@ -11,7 +11,7 @@ t.test('a commit in the last epoch fences the old id and hands out a new one, to
   t.equal(end(exhausted, request, { nowMs: 0, freshId: null }), NEEDS_ID);
   const { command, answer } = end(exhausted, request, withId);
   t.same(answer, { producerId: 8, producerEpoch: 0 });
-  t.same(command.transaction.marker, { producerId: 7, producerEpoch: 0x7fff, raisesEpoch: true });
+  t.same(command.transaction.marker, { producerId: 7, producerEpoch: 0x7fff });
   t.same(end(command.transaction, request, withId), { answer });
 });
 

@@ -2,32 +2,10 @@ import t from 'tap';
 import { TRANSACTIONS_TOPIC } from '#ipc/cluster/internal-topics.js';
 import { EndTxn } from '#ipc/kafka/apis/end-txn.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
-import { LATEST, SimulatedConsumer } from '../../simulation/consumer.js';
-import { onePartition, TOPIC } from '../../simulation/one-partition.js';
-import { readCommitted, TransactionalProducer } from '../../simulation/transactional.js';
-
-const ID = 'pipeline';
-
-async function stage(options = {}, settings = {}) {
-  const base = await onePartition({ settings });
-  const { cluster } = base;
-  const run = (promise) => cluster.run(promise);
-  const producer = new TransactionalProducer(cluster.client, ID, options);
-  await run(producer.init());
-  const committed = new SimulatedConsumer(cluster.client, TOPIC, 0, 1);
-  return {
-    ...base,
-    run,
-    producer,
-    committed,
-    send: (...values) => run(producer.write(TOPIC, 0, values)),
-    coordinator: () => cluster.nodes[cluster.leaderOf(cluster.view.partitionFor(TRANSACTIONS_TOPIC, ID).group).leader],
-    async visible() {
-      await cluster.advance(3000);
-      return run(readCommitted(committed));
-    },
-  };
-}
+import { LATEST } from '../../simulation/consumer.js';
+import { TOPIC } from '../../simulation/one-partition.js';
+import { TransactionalProducer } from '../../simulation/transactional.js';
+import { ID, stage } from './stage.js';
 
 t.test('the end offset counts records and markers, and nothing of Raft', async (t) => {
   const { cluster, run, producer, consumer, leader, send, visible } = await stage();

@@ -3,6 +3,9 @@ import assert from 'node:assert';
 /** A place in a budget's queue. */
 export interface Claim {
   readonly bytes: number;
+  readonly sinceMs: number;
+  /** Whether the claimant has sent a large request whole before. */
+  readonly isProven: boolean;
   /** Runs once the bytes have been taken for the claimant. */
   granted(): void;
 }
@@ -50,9 +53,13 @@ export class Budget {
     if (this.queue.size > 0) this.grant();
   }
 
-  /** Moves the claims that `prefers` picks to the front, and keeps the order otherwise. */
-  promote(prefers: (claim: Claim) => boolean): void {
-    this.queue = new Set([...[...this.queue].filter(prefers), ...this.queue]);
+  /**
+   * For when a holder has stalled. Those who queued along with it have often stalled too, and a client that works must
+   * not wait out each of them: so proven claimants go first, and otherwise the newest.
+   */
+  favourTheLively(): void {
+    const order = (a: Claim, b: Claim): number => Number(b.isProven) - Number(a.isProven) || b.sinceMs - a.sinceMs;
+    this.queue = new Set([...this.queue].sort(order));
     this.grant();
   }
 

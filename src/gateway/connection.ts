@@ -50,6 +50,7 @@ export class Connection implements Receiver {
   claim: (Claim & Reservation) | null = null;
   readonly meters: Meters = {};
   private isReading = true;
+  private hasSentLarge = false;
   private throttling: Timer | null = null;
 
   constructor(
@@ -221,7 +222,7 @@ export class Connection implements Receiver {
       this.claim = null;
       this.hub.schedule(this);
     };
-    this.claim = { budget, bytes, granted };
+    this.claim = { budget, bytes, granted, sinceMs: this.hub.broker.clock.monotonic(), isProven: this.hasSentLarge };
     budget.wait(this.claim);
     return false;
   }
@@ -236,6 +237,7 @@ export class Connection implements Receiver {
     const request = new Request(this.hub.broker, this, handler, header, frameBytes, this.reservation);
     this.reservation = null;
     this.requests++;
+    if (frameBytes > WINDOW_BYTES) this.hasSentLarge = true;
     inbox.consume(frameBytes);
     this.outbox.enqueue(request);
     try {

@@ -1,7 +1,6 @@
 /** Closes connections that hold something and make no progress. */
 
 import { queuedBytes } from '../../ipc/socket.js';
-import type { Claim } from './budget.js';
 import type { Connection } from './connection.js';
 import type { Hub } from './hub.js';
 import {
@@ -37,7 +36,6 @@ class Watch {
   readonly sending = new Stopwatch();
   readonly arriving = new Stopwatch();
   readonly reading = new Stopwatch();
-  readonly claiming = new Stopwatch();
   readonly loggingIn = new Stopwatch();
   readonly lingering = new Stopwatch();
 }
@@ -57,21 +55,16 @@ export class Watchdog {
     let unsentBytes = 0;
     for (const { outbox } of hub.connections) unsentBytes += outbox.unsentBytes;
 
-    const recentClaims = new Set<Claim>();
     const faults = new Map<Connection, string | null>();
     for (const connection of hub.connections) {
       const watch = this.watches.get(connection) ?? new Watch();
       this.watches.set(connection, watch);
-      const { claim } = connection;
-      const waitedMs = watch.claiming.tick(claim !== null, connection.requests);
-      if (claim !== null && waitedMs <= CONTENDED_SEND_STALL_MS + SWEEP_MS) recentClaims.add(claim);
       const fault = findFault(connection, watch, unsentBytes > this.unreadBytes);
       if (fault !== null || this.isUnwanted(connection, watch)) faults.set(connection, fault);
     }
 
-    // Those who queued along with a stalled sender have often stalled too. Newcomers must not wait for each of them.
     const relieved = new Set([...faults.keys()].map(({ reservation }) => reservation?.budget));
-    for (const budget of relieved) budget?.promote((claim) => recentClaims.has(claim));
+    for (const budget of relieved) budget?.favourTheLively();
     for (const [connection, fault] of faults) {
       if (fault !== null) hub.complain(connection.host, fault);
       connection.close();

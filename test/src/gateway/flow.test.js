@@ -202,7 +202,6 @@ t.test('senders that stall on a reservation lose it to a newcomer, however many 
     pass(ms);
     await until(() => [...hub.connections].every(({ isScheduled }) => !isScheduled));
   };
-  await passAndSettle(2 * limits.CONTENDED_SEND_STALL_MS);
   const newcomer = await connect();
   newcomer.socket.write(frame);
   await until(() => newcomer.connection.claim !== null);

@@ -82,19 +82,19 @@ function removeIfEmpty(draft: Draft, id: number): void {
 }
 
 function giveShares(draft: Draft): void {
-  const balancing = inState(draft, NodeState.balancing).filter(({ id }) => draft.heard.isAlive(id));
+  const { view, census, heard } = draft;
+  const live = draft.usableNodes.filter(({ id }) => heard.isAlive(id));
+  const balancing = live.filter(({ state }) => state === NodeState.balancing);
   if (balancing.length === 0) return;
-  const { moving, load } = draft.census;
-  const receivers = balancing.map(({ id }) => id).sort((a, b) => load.replicas(a) - load.replicas(b));
-  balanceReplicas(draft, receivers);
-  if (moving.size > 0) return;
+  const idsOf = (nodes: readonly ClusterNode[]): number[] => nodes.map(({ id }) => id);
+  balanceReplicas(draft, idsOf(balancing));
+  // Filling the newcomers can leave the others a little uneven among themselves.
+  if (census.moving.size === 0) balanceReplicas(draft, idsOf(live));
+  if (census.moving.size > 0) return;
   const recorded = draft.recordedCount;
-  balanceLeaders(
-    draft,
-    draft.usableNodes.map(({ id }) => id).filter((id) => draft.heard.isAlive(id)),
-  );
-  // A partition between leaders was passed over, so the share is not known to be complete.
-  const isComplete = [...draft.view.partitions.keys()].every((group) => draft.heard.leaderOf(group) !== NO_NODE);
+  balanceLeaders(draft, idsOf(live));
+  // A partition between leaders was passed over, so the shares are not known to be complete.
+  const isComplete = [...view.partitions.keys()].every((group) => heard.leaderOf(group) !== NO_NODE);
   if (draft.recordedCount > recorded || !isComplete) return;
   draft.record(balancing.map((node) => ({ ...node, kind: 'node', state: NodeState.active })));
 }

@@ -6,18 +6,15 @@ import type { Draft } from '../draft.js';
 import { Load } from './load.js';
 
 /** The item whose scores come first in dictionary order; the earliest of equals. */
-export function lowest<Item>(
-  items: readonly Item[],
-  score: (item: Item, position: number) => number[],
-): Item | undefined {
+export function lowest<Item>(items: readonly Item[], score: (item: Item) => number[]): Item | undefined {
   let best: Item | undefined;
   let bestScores: number[] = [];
-  items.forEach((item, position) => {
-    const scores = score(item, position);
+  for (const item of items) {
+    const scores = score(item);
     const deciding = scores.findIndex((value, index) => value !== bestScores[index]);
     if (best === undefined || (scores[deciding] ?? 0) < (bestScores[deciding] ?? 0))
       [best, bestScores] = [item, scores];
-  });
+  }
   return best;
 }
 
@@ -34,19 +31,18 @@ export function loadOf(topic: Topic | undefined): Load {
 /** Places one topic's replicas. It counts its own choices, so that each one balances those before it. */
 export class Placer {
   private readonly nodes: readonly ClusterNode[];
+  private readonly positions: ReadonlyMap<number, number>;
   private readonly inTopic: Load;
   private readonly inCluster: Load;
-  /** Breaks ties differently each time, so that a dead leader's partitions pass to all the other nodes alike. */
-  private turn: number;
 
   constructor(
     private readonly draft: Draft,
     topic?: Topic,
   ) {
     this.nodes = draft.usableNodes;
+    this.positions = new Map(this.nodes.map(({ id }, position) => [id, position]));
     this.inTopic = loadOf(topic);
     this.inCluster = new Load(draft.census.load);
-    this.turn = draft.view.counters.nextGroup;
   }
 
   /** The nodes of a new partition, its preferred leader first. Nodes that are down come last. */
@@ -61,9 +57,8 @@ export class Placer {
     ]);
     assert(leader !== undefined && replicationFactor <= this.nodes.length);
     const [, ...followers] = this.extend([leader.id], replicationFactor, this.nodes);
-    const start = Math.floor(this.turn++ / this.nodes.length) % Math.max(1, followers.length);
-    const rotated = [...followers.slice(start), ...followers.slice(0, start)];
-    return this.count([leader.id, ...rotated.sort((a, b) => this.isDown(a) - this.isDown(b))]);
+    followers.sort((a, b) => this.isDown(a) - this.isDown(b) || this.turnOf(a, leader.id) - this.turnOf(b, leader.id));
+    return this.count([leader.id, ...followers]);
   }
 
   /** A new target for a partition now at `target`: `kept`, and then as many live nodes as bring it to `size`. */
@@ -78,17 +73,24 @@ export class Placer {
     const chosen = [...kept];
     while (chosen.length < size) {
       const free = nodes.filter(({ id }) => !chosen.includes(id));
-      const next = lowest(free, ({ id }, position) => [
+      const next = lowest(free, ({ id }) => [
         this.isDown(id),
         rackMates(this.draft, id, chosen),
         this.inTopic.replicas(id),
         this.inCluster.replicas(id),
-        (position + this.turn) % free.length,
+        this.turnOf(id, chosen[0] ?? id),
       ]);
       if (next === undefined) break;
       chosen.push(next.id);
     }
     return chosen;
+  }
+
+  /** Orders a leader's peers differently for each of its partitions, so that they share the load when it dies. */
+  private turnOf(node: number, leader: number): number {
+    const { length } = this.nodes;
+    const distance = ((this.positions.get(node) ?? 0) - (this.positions.get(leader) ?? 0) + length) % length;
+    return (distance + this.inCluster.leaders(leader)) % Math.max(1, length - 1);
   }
 
   private isDown(node: number): number {

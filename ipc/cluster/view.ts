@@ -188,6 +188,11 @@ export class ClusterView {
     return node === this.nodeId || (this.alive.has(node) && this.nodeMap.has(node));
   }
 
+  /** Whether enough of a group's replicas can be reached for an election to be expected. */
+  hasLiveMajority({ replicas }: Assignment): boolean {
+    return 2 * replicas.filter(({ node }) => this.isAlive(node)).length > replicas.length;
+  }
+
   row<Out, In>(table: Table<Out, In>, key: string): Out | undefined {
     const stored = this.rowsByTable.get(table.name)?.get(key);
     return stored === undefined ? undefined : table.decode(stored);

@@ -40,7 +40,7 @@ const CLUSTER = {
   'delete.topic.enable': setting(flag, true, 'Allows topics to be deleted.'),
   'leader.imbalance.check.interval.seconds': setting(
     long(1),
-    30,
+    15,
     'How often leadership is returned to first replicas.',
   ),
   'max.partitions': setting(int(1), 100_000, 'The most partitions that the cluster holds.'),

@@ -92,9 +92,10 @@ class Controller {
       onRestored: () => publisher.poke(),
       onLeadership: (leading) => {
         this.isLeading = leading;
-        if (leading) membership.wake();
-        else decider.resign();
-        this.reviewSoon();
+        if (!leading) decider.resign();
+        // A new leader may have a cluster to found, and its own address to record.
+        else shard.clock.soon(() => decider.review());
+        membership.wake();
       },
     };
   }

@@ -94,7 +94,9 @@ function giveShares(draft: Draft): void {
   const recorded = draft.recordedCount;
   balanceLeaders(draft, idsOf(live));
   // A partition between leaders was passed over, so the shares are not known to be complete.
-  const isComplete = [...view.partitions.keys()].every((group) => heard.leaderOf(group) !== NO_NODE);
+  const isComplete = [...view.partitions.values()].every(
+    (partition) => heard.leaderOf(partition.group) !== NO_NODE || !heard.hasLiveMajority(partition),
+  );
   if (draft.recordedCount > recorded || !isComplete) return;
   draft.record(balancing.map((node) => ({ ...node, kind: 'node', state: NodeState.active })));
 }

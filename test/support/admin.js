@@ -55,7 +55,7 @@ export async function startNode(cluster, node) {
 
 /** Starts a node that should be turned away, and resolves to the error that stopped it. */
 export async function refusalOf(cluster, node) {
-  Object.assign(node, { toleratesFailure: true, failure: null });
+  Object.assign(node, { toleratedFailure: /./, failure: null });
   node.start();
   await cluster.until(() => node.failure !== null, 30_000);
   return node.failure;

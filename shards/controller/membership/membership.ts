@@ -102,24 +102,31 @@ export class Membership {
     while (!isMember(this.affiliation) && !shard.isStopping) await this.seekCluster();
     if (shard.isStopping) return;
 
-    const { incarnation, charter } = this.affiliation;
-    if (shard.replica(CONTROLLER_GROUP) === undefined) {
-      const identity = {
-        group: CONTROLLER_GROUP,
-        incarnation,
-        kind: GroupKind.controller,
-        topic: '',
-        topicId: ZERO_UUID,
-        partition: 0,
-      };
-      shard.groups.create({ identity, founders: charter.map(({ id }) => id) });
-    }
+    if (this.affiliation.stage === Stage.member) await this.establish();
     this.roster.begin(this.affiliation);
     this.launch(() => this.patrol());
     while (!shard.isStopping) {
       await this.keepStanding();
       await this.pause(PATROL_MS);
     }
+  }
+
+  /** Comes before any link to another node, so that a log in which this node has voted is missed if it is lost. */
+  private async establish(): Promise<void> {
+    const { shard, affiliation } = this;
+    const { incarnation, charter } = affiliation;
+    const identity = {
+      group: CONTROLLER_GROUP,
+      incarnation,
+      kind: GroupKind.controller,
+      topic: '',
+      topicId: ZERO_UUID,
+      partition: 0,
+    };
+    const replica =
+      shard.replica(CONTROLLER_GROUP) ?? shard.groups.create({ identity, founders: charter.map(({ id }) => id) });
+    await replica.log.persistCommit();
+    await this.become({ ...affiliation, stage: Stage.established });
   }
 
   private checkDirectory(): void {
@@ -167,8 +174,6 @@ export class Membership {
   private async keepStanding(): Promise<void> {
     const { shard, affiliation } = this;
     const { view, profile } = shard;
-    if (view.clusterId !== '' && affiliation.stage === Stage.member)
-      await this.become({ ...affiliation, stage: Stage.established });
     const recorded = view.nodes.get(shard.nodeId);
     const hasController = reachableController(shard) !== NO_NODE;
     // A node that was removed or replaced may never be sent the command that says so.
@@ -235,8 +240,14 @@ export class Membership {
   /** Calls on missing nodes, so that one that has lost its disk joins this cluster and does not found another. */
   private async patrol(): Promise<void> {
     const { shard, roster } = this;
+    let needsSeeds = shard.seeds.length === 0;
     while (!shard.isStopping) {
       const others = roster.nodes.filter(({ id }) => id !== shard.nodeId);
+      if (needsSeeds && others.length > 0) {
+        needsSeeds = false;
+        const seeds = others.slice(0, 2).map(({ address }) => nameOf(address));
+        shard.logger.warn(`Start this node with --seeds ${seeds} from now on, so that it rejoins if it loses its disk`);
+      }
       for (const { address, id } of others) if (!roster.isLinked(id)) void this.probe(address, id);
       // A cluster of one always has its controller, so nothing else would look at its seeds.
       if (others.length === 0 && shard.seeds.length > 0) await this.findMembers();

@@ -77,9 +77,9 @@ export async function awaitFirstLeaders(
 ): Promise<void> {
   const groups: number[] = [];
   for (const name of names) {
-    for (const { group, replicas } of view.topic(name)?.partitions ?? []) {
-      if (view.leadership(group) !== undefined) continue;
-      if (2 * replicas.filter(({ node }) => view.isAlive(node)).length > replicas.length) groups.push(group);
+    for (const partition of view.topic(name)?.partitions ?? []) {
+      if (view.leadership(partition.group) === undefined && view.hasLiveMajority(partition))
+        groups.push(partition.group);
     }
   }
   const isSettled = (group: number): boolean => view.leaderOf(group) !== NO_NODE || view.isDeleted(group);

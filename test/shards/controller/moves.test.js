@@ -56,7 +56,7 @@ t.test('a cluster moves to an all-new set of nodes while it is written to', asyn
   });
 
   for (const node of old) {
-    node.toleratesFailure = true;
+    node.toleratedFailure = /decommissioned/;
     await startNode(cluster, cluster.addNode());
   }
   for (const { id } of old) t.equal((await ask(cluster, 3, UnregisterBroker, { brokerId: id })).errorCode, 0);

@@ -7,6 +7,8 @@ import { addRange, PAGE_BYTES, type Page, type PageCache, type Pins, viewsOf } f
 import type { WriteBehind } from './write-behind.js';
 
 const READER_MEMORY_SECONDS = 10;
+/** A file takes no page until it is larger, or is read, so that idle partitions cost only their bytes. */
+const SMALL_FILE_BYTES = 2048;
 
 export interface FileContext {
   readonly disk: Disk;
@@ -67,6 +69,9 @@ export class PagedFile {
     const inPage = this.size % PAGE_BYTES;
     if (last && inPage > 0 && inPage + bytes.length <= PAGE_BYTES) {
       copyInto(arena, last.address + inPage, bytes);
+      this.size += bytes.length;
+    } else if (this.size + bytes.length <= SMALL_FILE_BYTES && this.pages.size === 0) {
+      this.parked = Buffer.concat([this.parked, bytes]);
       this.size += bytes.length;
     } else {
       this.appendAcrossPages(bytes);

@@ -35,6 +35,10 @@ export interface CommonOptions {
   readonly tlsKey?: string;
   readonly tlsCa?: string;
   readonly clusterSecretFile?: string;
+  /** Such as `s3://BUCKET/PREFIX` or `file:///DIRECTORY`. */
+  readonly tieredStorage?: string;
+  /** On an empty directory, brings back what `tieredStorage` holds. */
+  readonly restore?: boolean;
 }
 
 export interface BrokerOptions extends CommonOptions {
@@ -52,8 +56,6 @@ export interface BrokerOptions extends CommonOptions {
   readonly rack?: string;
   /** RPC addresses of a cluster to found or join, separated by commas. */
   readonly seeds?: string;
-  /** `s3://BUCKET/PREFIX` or `file:///DIRECTORY`. */
-  readonly tieredStorage?: string;
 }
 
 export interface ClusterOptions extends CommonOptions {

@@ -1,6 +1,7 @@
 // Each of the project's own parsers, with valid inputs to start from.
 import assert from 'node:assert';
 import { readdirSync } from 'node:fs';
+import { crc32c } from '@node-rs/crc32';
 import fc from 'fast-check';
 import { Exchange } from '#ipc/calls/exchange.js';
 import { Handlers } from '#ipc/calls/handlers.js';
@@ -12,6 +13,8 @@ import { BATCH_HEADER_BYTES, BATCH_PREFIX_BYTES, Compression, Field, sealBatch }
 import { buildBatch } from '#ipc/records/build.js';
 import { MAX_INFLATED_BYTES } from '#ipc/records/compression.js';
 import { readRecords } from '#ipc/records/read.js';
+import { storedCatalogue, storedOffsets } from '#shards/archive/cluster-backup.js';
+import { storedIndex, storedManifest, storedPage } from '#shards/archive/stored.js';
 import { Router } from '#src/gateway/router.js';
 import { features, handlers } from '#src/kafka/index.js';
 import { StreamReader } from '#storage/journal/reader.js';
@@ -160,4 +163,16 @@ async function segments() {
   return { corpus: [{ bytes: node.disk.peek(file.path).subarray(0, file.size) }], parse, refusals: ['DamageError'] };
 }
 
-export const TARGETS = { requests, batches, 'peer-messages': peerMessages, journal, segments };
+/** What the bucket holds besides records: manifests, their pages, object indexes and the cluster's catalogue. */
+function manifests() {
+  const corpus = [storedManifest, storedPage, storedIndex, storedCatalogue, storedOffsets].flatMap((stored) =>
+    samples(stored.codec.type, 1, false).map((value) => ({ bytes: stored.encode(value), stored })),
+  );
+  const parse = (bytes, { stored }, random) => {
+    if (bytes.length >= 4 && random.chance(0.95)) bytes.writeUInt32BE(crc32c(bytes.subarray(4)));
+    stored.decode('key', bytes);
+  };
+  return { corpus, parse, refusals: ['ObjectDamage'] };
+}
+
+export const TARGETS = { requests, batches, 'peer-messages': peerMessages, journal, segments, manifests };

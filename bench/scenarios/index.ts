@@ -1,6 +1,7 @@
 import { OperatorError } from '../../ipc/errors.js';
 import type { Scenario } from '../scenario.js';
 import { acls } from './acls.js';
+import { commandLine } from './command-line.js';
 import { commits } from './commits.js';
 import { elections } from './elections.js';
 import { endToEnd } from './end-to-end.js';
@@ -18,7 +19,7 @@ import { transactions } from './transactions.js';
 export const SCENARIOS: readonly Scenario[] = [
   ...produceScenarios,
   ...[readBack, catchUp, tail, fanOut, drainUnderLoad, endToEnd],
-  ...[transactions, commits, groupJoin, ...realClientScenarios],
+  ...[transactions, commits, groupJoin, ...realClientScenarios, commandLine],
   ...[gateway, ...tlsScenarios, acls, housekeeping, endurance],
   ...[startUp, storedStartUp, partitions, partitionsWithFewFiles],
   ...[failoverAfterKill, failoverAfterPause, elections],
@@ -28,7 +29,7 @@ export const SETS: Readonly<Record<string, readonly string[]>> = {
   core: ['start-up', 'bulk', 'small', 'wide', 'single', 'read-back'],
   reads: ['catch-up', 'tail', 'fan-out', 'backlog', 'end-to-end'],
   extremes: ['tiny-records', 'huge-records', 'one-partition', 'many-connections', 'many-partitions'],
-  clients: realClientScenarios.map(({ name }) => name),
+  clients: [...realClientScenarios, commandLine].map(({ name }) => name),
   coordinators: ['transactions', 'commits', 'group-join'],
   security: ['tls-bulk', 'tls-small', 'acls'],
   storage: ['housekeeping', 'stored-start-up', 'partitions', 'partitions-few-files'],

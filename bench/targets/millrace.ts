@@ -7,7 +7,7 @@ import { type Launcher, LocalCluster } from './local.js';
 import { LOOPBACK } from './ports.js';
 import type { Target } from './target.js';
 
-const PROGRAM = fileURLToPath(new URL('../../../bin/millrace.cjs', import.meta.url));
+export const PROGRAM = fileURLToPath(new URL('../../../bin/millrace.cjs', import.meta.url));
 const SUPERUSER = 'bench';
 
 export const EAGER_HOUSEKEEPING = ['log.retention.check.interval.ms=250', 'log.cleaner.backoff.ms=250'];

@@ -16,26 +16,62 @@ function writeVarint(writer: Writer, value: number): void {
   writer.int8(byte);
 }
 
-/** Gathers records, then puts them under a header. */
+function varintBytes(value: number): number {
+  let bytes = 1;
+  for (let rest = value < 0 ? -value - 1 : value; rest >= 64; rest /= 128) bytes++;
+  return bytes;
+}
+
+type Bytes = Buffer | string | null;
+
+/** -1 for null. */
+function lengthOf(value: Bytes = null): number {
+  return value === null ? -1 : Buffer.byteLength(value);
+}
+
+function fieldBytes(length: number): number {
+  return varintBytes(length) + Math.max(length, 0);
+}
+
+function writeField(writer: Writer, value: Bytes = null, length = lengthOf(value)): void {
+  writeVarint(writer, length);
+  if (typeof value === 'string') {
+    const at = writer.reserve(length);
+    writer.buffer.write(value, at);
+  } else if (value !== null) writer.raw(value);
+}
+
+const NO_HEADERS: NonNullable<NewRecord['headers']> = [];
+
+/** Gathers records, then puts them under a header. Buffers that it is given must stay unchanged until `finish`. */
 export class BatchBuilder {
   count = 0;
   private maxTimestamp = batch.NO_TIMESTAMP;
   private readonly body = new Writer();
-  private readonly deltas = new Writer();
 
   constructor(private readonly baseTimestamp: number) {}
 
-  /** `content` is the encoded key, value and headers. It must stay unchanged until `finish`. */
+  /** `content` is the encoded key, value and headers. */
   add(offsetDelta: number, timestamp: number, content: Buffer): void {
-    const { body, deltas } = this;
-    deltas.reset().int8(0); // The attributes, which are unused.
-    writeVarint(deltas, timestamp - this.baseTimestamp);
-    writeVarint(deltas, offsetDelta);
-    writeVarint(body, deltas.length + content.length);
-    body.raw(deltas.buffer.subarray(0, deltas.length));
-    body.raw(content);
-    this.count++;
-    this.maxTimestamp = Math.max(this.maxTimestamp, timestamp);
+    this.begin(offsetDelta, timestamp, content.length);
+    this.body.raw(content);
+  }
+
+  /** Adds a record at the next offset, without an allocation of its own. */
+  append({ key, value, headers = NO_HEADERS }: NewRecord, timestamp: number): void {
+    const { body } = this;
+    const keyBytes = lengthOf(key);
+    const valueBytes = lengthOf(value);
+    let contentBytes = fieldBytes(keyBytes) + fieldBytes(valueBytes) + varintBytes(headers.length);
+    for (const header of headers) contentBytes += fieldBytes(lengthOf(header.key)) + fieldBytes(lengthOf(header.value));
+    this.begin(this.count, timestamp, contentBytes);
+    writeField(body, key, keyBytes);
+    writeField(body, value, valueBytes);
+    writeVarint(body, headers.length);
+    for (const header of headers) {
+      writeField(body, header.key);
+      writeField(body, header.value);
+    }
   }
 
   /** Takes the offsets, the epoch and the producer's fields from `header`, and its time too if there is no record. */
@@ -53,9 +89,18 @@ export class BatchBuilder {
     batch.sealBatch(whole);
     return whole;
   }
-}
 
-type Bytes = Buffer | string | null;
+  private begin(offsetDelta: number, timestamp: number, contentBytes: number): void {
+    const { body } = this;
+    const timestampDelta = timestamp - this.baseTimestamp;
+    writeVarint(body, 1 + varintBytes(timestampDelta) + varintBytes(offsetDelta) + contentBytes);
+    body.int8(0); // The attributes, which are unused.
+    writeVarint(body, timestampDelta);
+    writeVarint(body, offsetDelta);
+    this.count++;
+    this.maxTimestamp = Math.max(this.maxTimestamp, timestamp);
+  }
+}
 
 export interface NewRecord {
   readonly key?: Bytes;
@@ -79,29 +124,10 @@ export interface NewBatch {
   readonly control?: boolean;
 }
 
-function writeBytes(writer: Writer, value: Bytes = null): void {
-  const bytes = typeof value === 'string' ? Buffer.from(value) : value;
-  writeVarint(writer, bytes === null ? -1 : bytes.length);
-  if (bytes !== null) writer.raw(bytes);
-}
-
-function encodeContent({ key, value, headers = [] }: NewRecord, writer: Writer): Buffer {
-  writeBytes(writer.reset(), key);
-  writeBytes(writer, value);
-  writeVarint(writer, headers.length);
-  for (const header of headers) {
-    writeBytes(writer, header.key);
-    writeBytes(writer, header.value);
-  }
-  return writer.toBuffer();
-}
-
 export function buildBatch(options: NewBatch): Buffer {
   const { records, timestamp = batch.NO_TIMESTAMP } = options;
   const builder = new BatchBuilder(records[0]?.timestamp ?? timestamp);
-  const writer = new Writer();
-  for (const record of records)
-    builder.add(builder.count, record.timestamp ?? timestamp, encodeContent(record, writer));
+  for (const record of records) builder.append(record, record.timestamp ?? timestamp);
 
   const header = Buffer.alloc(batch.BATCH_HEADER_BYTES);
   batch.stampBatch(header, 0, options.baseOffset ?? 0, options.leaderEpoch ?? -1);

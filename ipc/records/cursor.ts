@@ -91,11 +91,13 @@ export class RecordCursor {
   headers(): RecordHeader[] {
     // Reading the headers again ends where the record does, so the cursor is left as it was.
     this.position = this.valueAt + Math.max(this.valueBytes, 0);
-    return Array.from({ length: this.varint() }, () => {
+    const headers: RecordHeader[] = [];
+    for (let left = this.varint(); left > 0; left--) {
       const key = this.data.toString('utf8', this.skip(this.varint()), this.position);
       const valueBytes = this.varint();
-      return { key, value: this.view(this.skip(valueBytes), valueBytes) };
-    });
+      headers.push({ key, value: this.view(this.skip(valueBytes), valueBytes) });
+    }
+    return headers;
   }
 
   /** The key, value and headers as they are encoded, for moving a record to another batch. */

@@ -12,8 +12,8 @@ import { buildBatch, type NewRecord } from '../../ipc/records/build.js';
 /** The seed of the Java client's partitioner. */
 const MURMUR_SEED = 0x9747b28c;
 const SEQUENCES = 2 ** 31;
-/** Text can triple as UTF-8, and must then still fit the default `max.message.bytes`. */
-const BATCH_CHARACTERS = 300_000;
+/** Just under the default `max.message.bytes`. Text counts by its characters, so a batch may yet prove too large. */
+const FIRST_BATCH_SIZE = 1_000_000;
 const RECORD_OVERHEAD = 12;
 
 export function partitionOfKey(key: Buffer | string, partitions: number): number {
@@ -40,6 +40,7 @@ export class TopicWriter {
   last: { readonly partition: number; readonly offset: number } | null = null;
   private readonly sequences: number[];
   private turn: number;
+  private batchSize = FIRST_BATCH_SIZE;
 
   /** Creates the topic if the broker's `auto.create.topics.enable` allows it. */
   static async open(client: Client, topic: string, options: WriterOptions = {}): Promise<TopicWriter> {
@@ -81,13 +82,21 @@ export class TopicWriter {
   }
 
   private async writePartition(partition: number, records: readonly NewRecord[]): Promise<void> {
-    for (let start = 0, end = 0; start < records.length; start = end) {
-      let size = sizeOf(records[end++] as NewRecord);
-      for (; end < records.length && size <= BATCH_CHARACTERS; end++) {
-        size += sizeOf(records[end] as NewRecord);
-        if (size > BATCH_CHARACTERS) break;
+    for (let start = 0; start < records.length; ) {
+      let size = sizeOf(records[start] as NewRecord);
+      let end = start + 1;
+      for (; end < records.length; end++) {
+        const added = sizeOf(records[end] as NewRecord);
+        if (size + added > this.batchSize) break;
+        size += added;
       }
-      await this.writeBatch(partition, records.slice(start, end));
+      try {
+        await this.writeBatch(partition, records.slice(start, end));
+        start = end;
+      } catch (error) {
+        if (!(error instanceof KafkaError && error.code === ErrorCode.messageTooLarge && end - start > 1)) throw error;
+        this.batchSize = Math.min(this.batchSize, size / 2);
+      }
     }
   }
 
@@ -95,16 +104,9 @@ export class TopicWriter {
     const { producerId, producerEpoch } = this.identity;
     const baseSequence = this.sequences[partition] as number;
     const header = { producerId, producerEpoch, baseSequence, compression: this.options.compression };
-    try {
-      const batch = buildBatch({ ...header, records, timestamp: Date.now() });
-      this.last = { partition, offset: await produce(this.client, this.topic, partition, batch) };
-      this.sequences[partition] = (baseSequence + records.length) % SEQUENCES;
-      this.written += records.length;
-    } catch (error) {
-      // The topic's own limit may be below the default.
-      if (!(error instanceof KafkaError && error.code === ErrorCode.messageTooLarge && records.length > 1)) throw error;
-      await this.writeBatch(partition, records.slice(0, records.length >> 1));
-      await this.writeBatch(partition, records.slice(records.length >> 1));
-    }
+    const batch = buildBatch({ ...header, records, timestamp: Date.now() });
+    this.last = { partition, offset: await produce(this.client, this.topic, partition, batch) };
+    this.sequences[partition] = (baseSequence + records.length) % SEQUENCES;
+    this.written += records.length;
   }
 }

@@ -20,7 +20,8 @@ export interface ProduceFlags extends WriterOptions {
 /** Null for a line that holds no record. */
 type LineParser = (line: string) => NewRecord | null;
 
-const FILE_READ_BYTES = 256 << 10;
+/** A piece is what one read brings, 64 KiB at most. These many make a full batch. */
+const MAX_WAITING_PIECES = 13;
 
 function splitAt(separator: string): LineParser {
   return (line) => {
@@ -65,7 +66,7 @@ async function openInput(file: string | undefined): Promise<Readable> {
   const handle = await open(file).catch((cause: Error) => {
     throw new OperatorError(`cannot read ${file}: ${cause.message}`, { cause });
   });
-  if (!(await handle.stat()).isDirectory()) return handle.createReadStream({ highWaterMark: FILE_READ_BYTES });
+  if (!(await handle.stat()).isDirectory()) return handle.createReadStream();
   await handle.close();
   throw new OperatorError(`${file} is a folder; name a file`);
 }
@@ -91,6 +92,38 @@ async function* recordsOf(input: Readable, parse: LineParser, flags: ProduceFlag
   }
 }
 
+/**
+ * Writes at once what arrives while the writer is idle, and together what arrives while it is busy. Records that came
+ * before a failure of the input are still written. `onFailure` must end a wait for more input.
+ */
+async function pump(
+  pieces: AsyncIterable<NewRecord[]>,
+  writer: TopicWriter,
+  onWritten: () => void,
+  onFailure: (error: Error) => void,
+): Promise<void> {
+  let waiting: NewRecord[][] = [];
+  let current = Promise.resolve();
+  let next = current;
+  try {
+    for await (const piece of pieces) {
+      if (waiting.push(piece) === 1) {
+        current = next;
+        next = current.then(async () => {
+          const records = ([] as NewRecord[]).concat(...waiting);
+          waiting = [];
+          await writer.write(records);
+          onWritten();
+        });
+        next.catch(onFailure);
+      }
+      if (waiting.length >= MAX_WAITING_PIECES) await current;
+    }
+  } finally {
+    await next;
+  }
+}
+
 export async function produceLines(session: Session<ProduceFlags>, topic: string, file?: string): Promise<Report> {
   const { client, flags, progress } = session;
   const parse = parserFor(flags);
@@ -99,19 +132,11 @@ export async function produceLines(session: Session<ProduceFlags>, topic: string
   const isTyped = input === process.stdin && process.stdin.isTTY;
   if (isTyped) process.stderr.write('Type one record on each line, and end with Ctrl-D.\n');
 
-  // One piece is parsed while the one before it is on its way. A failed write ends even a wait for more input.
-  let writing = Promise.resolve();
+  const onWritten = (): void => {
+    if (!isTyped) progress.show(() => `Produced ${plural(writer.written, 'record')}`);
+  };
   try {
-    try {
-      for await (const records of recordsOf(input, parse, flags)) {
-        await writing;
-        writing = writer.write(records);
-        writing.catch((error: Error) => input.destroy(error));
-        if (!isTyped) progress.show(() => `Produced ${plural(writer.written, 'record')}`);
-      }
-    } finally {
-      await writing;
-    }
+    await pump(recordsOf(input, parse, flags), writer, onWritten, (error) => input.destroy(error));
   } catch (error) {
     if (!(error instanceof OperatorError)) throw error;
     throw new OperatorError(`${error.message} (stopped with ${plural(writer.written, 'record')} acknowledged)`);

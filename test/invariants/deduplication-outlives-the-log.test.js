@@ -2,7 +2,7 @@ import t from 'tap';
 import { DeleteRecords } from '#ipc/kafka/apis/delete-records.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
 import { LATEST } from '../simulation/consumer.js';
-import { isolate, onePartition, TOPIC } from '../simulation/one-partition.js';
+import { onePartition, TOPIC } from '../simulation/one-partition.js';
 
 t.test('a retry gets its first offset after its segments are gone, from a snapshot, and after a restart', async (t) => {
   const { cluster, producer, consumer, group, leader, followers, batchOf, write } = await onePartition({
@@ -35,7 +35,7 @@ t.test('a retry gets its first offset after its segments are gone, from a snapsh
 t.test('a write of unknown outcome times out, and so does a retry that waits for it', async (t) => {
   const { cluster, producer, leader, batchOf, readAll } = await onePartition();
   const batch = batchOf('a');
-  isolate(cluster, leader);
+  cluster.isolate(leader);
   const attempts = await cluster.run(Promise.all([batch, batch].map((each) => producer.sendTo(leader.id, each))));
   const timedOut = { errorCode: ErrorCode.requestTimedOut, baseOffset: -1 };
   t.match(attempts, [timedOut, timedOut]);

@@ -4,12 +4,12 @@ import { OffsetCommit } from '#ipc/kafka/apis/offset-commit.js';
 import { OffsetFetch } from '#ipc/kafka/apis/offset-fetch.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
 import { LATEST } from '../simulation/consumer.js';
-import { isolate, onePartition, TOPIC } from '../simulation/one-partition.js';
+import { onePartition, TOPIC } from '../simulation/one-partition.js';
 
 /** Lets another node take over, and returns a function that wakes the old leader, still believing that it leads. */
 async function depose(cluster, node, group) {
   node.clock.pause();
-  isolate(cluster, node);
+  cluster.isolate(node);
   await cluster.until(() => ![undefined, node.id].includes(cluster.leaderOf(group)?.leader));
   cluster.client.forget();
   return () => node.clock.resume();

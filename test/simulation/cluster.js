@@ -37,6 +37,7 @@ export class SimulatedCluster extends EventEmitter {
     onTrace,
   } = {}) {
     super();
+    this.setMaxListeners(0);
     this.clock = new SimulatedClock(seed);
     this.random = this.clock.random;
     this.network = new SimulatedNetwork(this.clock);
@@ -77,6 +78,20 @@ export class SimulatedCluster extends EventEmitter {
 
   trace(line) {
     this.onTrace?.(`${this.clock.monotonic().toFixed(2).padStart(10)} ${line}`);
+  }
+
+  /** Holds back all traffic between `node` and the others. */
+  isolate({ id, host }) {
+    this.trace(`node ${id} is cut off`);
+    for (const other of this.nodes) {
+      this.network.cut(host, other.host);
+      this.network.cut(other.host, host);
+    }
+  }
+
+  heal() {
+    this.trace('the network heals');
+    this.network.heal();
   }
 
   /** The running replicas of a group, on all nodes. */

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { Reader } from '#ipc/codec/reader.js';
 import { RaftEnvelope } from '#shards/replica/messages.js';
-import { isolate, onePartition, TOPIC } from './one-partition.js';
+import { onePartition, TOPIC } from './one-partition.js';
 import { SimulatedProducer } from './producer.js';
 
 t.test(
@@ -22,7 +22,7 @@ t.test('writes in flight at an isolated leader are never seen, and their offsets
   const { cluster, producer, consumer, group, leader, followers, batchOf, write, readAll } = await onePartition();
   await write('a');
   const other = await cluster.run(SimulatedProducer.create(cluster.client, TOPIC));
-  isolate(cluster, leader);
+  cluster.isolate(leader);
   const stranded = producer.sendTo(leader.id, batchOf('lost', 'lost too'));
   await cluster.advance(100);
   t.equal(leader.replica(group).log.kafkaEnd, 3, 'the old leader has them');

@@ -3,6 +3,7 @@ import { sleep } from '#ipc/clock.js';
 import { AlterPartitionReassignments } from '#ipc/kafka/apis/alter-partition-reassignments.js';
 import { ElectLeaders } from '#ipc/kafka/apis/elect-leaders.js';
 import { UnregisterBroker } from '#ipc/kafka/apis/unregister-broker.js';
+import { GroupKind } from '#shards/replica/service.js';
 import { mangleRaftMessages } from './mangle.js';
 
 const MOST_SHARDS = 3;
@@ -46,8 +47,7 @@ async function cutOff(cluster, side, others, bothWays) {
   cluster.trace(`cut ${pairs.map((pair) => pair.join('>')).join(' ')}`);
   for (const pair of pairs) cluster.network.cut(...pair);
   await linger(cluster);
-  cluster.trace('the network heals');
-  cluster.network.heal();
+  cluster.heal();
 }
 
 /** Strikes at a node just after one of its replicas has done something that it must not forget. */
@@ -115,6 +115,42 @@ export const FAULTS = {
     return cutOff(cluster, [from], [to], false);
   },
 
+  /** The others drop their links to a node at once, while it goes on believing in them. */
+  async zombie(cluster) {
+    const node = cluster.random.pick(cluster.nodes);
+    cluster.isolate(node);
+    cluster.network.break((stream) => stream.remoteHost === node.host);
+    await sleep(cluster.clock, 1500);
+    cluster.heal();
+  },
+
+  /** Each new leader of one group is cut off as it is elected, and the last let back in, so their logs all differ. */
+  async feud(cluster) {
+    const { clock, random, nodes } = cluster;
+    const group = random.pick([0, ...(cluster.view?.partitions.keys() ?? [])]);
+    const banish = (replica) => {
+      if (replica?.group !== group) return;
+      const node = nodes[replica.raft.self.node];
+      cluster.heal();
+      cluster.isolate(node);
+      clock.after(random.between(0, 300), () => breakLinksOf(cluster, node));
+    };
+    let left = 1 + random.below(3);
+    const onElected = (replica) => replica.group === group && left-- > 0 && banish(replica);
+    banish(cluster.leaderOf(group));
+    cluster.on('elected', onElected);
+    await sleep(clock, 2500);
+    cluster.off('elected', onElected);
+    cluster.heal();
+  },
+
+  async congestion(cluster) {
+    cluster.trace('the links are congested');
+    cluster.congestion = cluster.random.between(0.2, 0.8);
+    await sleep(cluster.clock, cluster.random.between(0, 4000));
+    cluster.congestion = 0;
+  },
+
   async breakConnections(cluster) {
     cluster.trace('some connections break');
     cluster.network.break(() => cluster.random.chance(0.3));
@@ -149,6 +185,7 @@ export const FAULTS = {
   },
 
   ambushVoter: (cluster) => ambush(cluster, 'vote', (node) => takeDown(cluster, node, 'losePower')),
+  ambushAll: (cluster) => ambush(cluster, 'committed', () => FAULTS.blackout(cluster)),
   ambushLeader: (cluster) =>
     ambush(cluster, cluster.random.pick(['elected', 'committed']), (node) =>
       cluster.random.chance(0.5) ? takeDown(cluster, node, 'losePower') : breakLinksOf(cluster, node),
@@ -220,3 +257,14 @@ export const FAULTS = {
 
 /** The faults that destroy a copy, which a group survives only if it has three. */
 export const DESTRUCTIVE = ['wipe', 'damage'];
+
+/** An area that carries out `congestion`: links seem full at times, and an append then holds a single entry. */
+export function installCongestion(cluster, { groups, random }) {
+  const throttle = ({ log, raft: { effects } }) => {
+    const [hasRoom, pendingFrom] = [effects.hasRoom.bind(effects), log.pendingFrom.bind(log)];
+    effects.hasRoom = (member) => hasRoom(member) && !(cluster.congestion > 0 && random() < cluster.congestion);
+    log.pendingFrom = (offset, maxBytes) => pendingFrom(offset, cluster.congestion > 0 ? 1 : maxBytes);
+    return {};
+  };
+  for (const kind of Object.values(GroupKind)) groups.define(kind, throttle);
+}

@@ -144,7 +144,9 @@ export class Invariants {
       if (holds(log, entry) || !isSameSet(rival.membership.voters, voters) || !rival.mayCampaign) continue;
       const wouldVote = (voter) => {
         const other = replicas.find((each) => isSame(each.raft.self, voter))?.log;
-        return other !== undefined && (other.lastTerm - log.lastTerm || other.end - log.end) <= 0;
+        // Judged by what it has flushed, since it may lose power at any moment.
+        const flushed = other && Math.max(other.durable, other.committed);
+        return other !== undefined && ((flushed && other.termAt(flushed - 1)) - log.lastTerm || flushed - log.end) <= 0;
       };
       const detail = () =>
         `${nameOf(rival.self)} could lead group ${group} without the entry that ends at ${entry.end}`;

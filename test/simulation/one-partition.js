@@ -27,10 +27,3 @@ export async function onePartition(options = {}) {
     readAll: async () => (await cluster.run(consumer.readAll())).map(({ offset, value }) => `${offset}=${value}`),
   };
 }
-
-export function isolate({ network, nodes }, { host }) {
-  for (const other of nodes) {
-    network.cut(host, other.host);
-    network.cut(other.host, host);
-  }
-}

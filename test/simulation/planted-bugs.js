@@ -22,7 +22,7 @@ function before(type, name, action) {
 /** `faults` are those under which a bug shows soonest, and `check` matches the ways in which it may. */
 export const PLANTED_BUGS = {
   'acknowledge-before-flush': {
-    faults: ['blackout', 'slowDisk', 'ambushLeader'],
+    faults: ['ambushAll', 'slowDisk'],
     check: /no committed entry is lost|one value per offset|no acknowledged loss/,
     plant: () =>
       replace(RaftLog, 'durable', () => ({
@@ -42,7 +42,7 @@ export const PLANTED_BUGS = {
   },
 
   'commit-older-term-by-count': {
-    faults: ['ambushLeader', 'slowDisk', 'partition'],
+    faults: ['feud', 'congestion'],
     check: /no committed entry is lost/,
     plant: () =>
       before(Replica, 'start', ({ raft }) => Object.defineProperty(raft, 'termStartEnd', { get: () => 0, set() {} })),
@@ -60,7 +60,7 @@ export const PLANTED_BUGS = {
   },
 
   'read-without-quorum': {
-    faults: ['partition', 'pause'],
+    faults: ['zombie'],
     check: /no acknowledged loss|no lost commit/,
     plant: () =>
       replace(Replica, 'confirmLeadership', () => ({

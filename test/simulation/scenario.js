@@ -7,7 +7,7 @@ import { CONTROLLER_GROUP } from '#ipc/placement.js';
 import { seededRandom } from '../support/random.js';
 import { SimulatedClient } from './client.js';
 import { SimulatedCluster } from './cluster.js';
-import { DESTRUCTIVE, FAULTS } from './faults.js';
+import { DESTRUCTIVE, FAULTS, installCongestion } from './faults.js';
 import { demand } from './invariants.js';
 
 const FAULTY_MS = 8000;
@@ -54,7 +54,7 @@ export class Scenario {
       shards,
       onTrace,
       settings: Object.assign({}, ...prepared.map(({ settings }) => settings)),
-      areas: prepared.flatMap(({ areas = [] }) => areas),
+      areas: [(shard) => installCongestion(this.cluster, shard), ...prepared.flatMap(({ areas = [] }) => areas)],
       environment: (...place) => Object.assign({}, ...prepared.map(({ environment }) => environment?.(...place))),
     });
     this.cluster.needsThreeCopies = this.faults.some((name) => DESTRUCTIVE.includes(name));

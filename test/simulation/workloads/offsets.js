@@ -66,6 +66,7 @@ async function commitAndRead(scenario, groupId) {
     await committer.commit();
     // Every node is asked, since one of them may be a coordinator that has been replaced and does not know it.
     for (const { id } of nodes) scenario.spawn(committer.read(id));
+    if (random.chance(0.3)) client.forget();
     await client.pause(random.pick([20, 500]));
   }
   await scenario.calm;

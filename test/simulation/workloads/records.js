@@ -46,6 +46,7 @@ async function produce(scenario, ledger) {
       groups.map((records) => producer.batch(records)),
       (index, offset) => groups[index].map(({ value }, delta) => ledger.note(offset + delta, value)),
     );
+    if (random.chance(0.3)) producer.client.forget();
     await producer.client.pause(random.pick([5, 1000]));
   } while (scenario.isFaulty);
 }

@@ -5,6 +5,8 @@ const MIB = 1024 * 1024;
 /** Says when the disk is too full for new records. The reserve lets checkpoints, deletes and retention go on. */
 export class SpaceWatch {
   isFull = false;
+  /** How much was free beyond the reserve at the last check. */
+  slackBytes = 0;
   private checking = false;
 
   constructor(private readonly context: Surroundings) {}
@@ -15,6 +17,7 @@ export class SpaceWatch {
     const { totalBytes, freeBytes } = await this.context.disk.space();
     this.checking = false;
     const reserveBytes = Math.min(this.context.sizes.reserveBytes, totalBytes / 10);
+    this.slackBytes = freeBytes - reserveBytes;
     // A margin keeps it from flapping.
     this.set(freeBytes < reserveBytes * (this.isFull ? 1.25 : 1), freeBytes);
   }

@@ -179,7 +179,9 @@ export class Store {
     const { journal, background, sizes } = this.context;
     this.checkpoints.onGrowth();
     if (journal.writtenBytes < this.nextSpaceCheckBytes) return;
-    this.nextSpaceCheckBytes = journal.writtenBytes + 2 * sizes.slabBytes;
+    // Every shard of the node writes each byte twice, into the same free space.
+    const safeBytes = Math.min(this.space.slackBytes / (4 * this.options.shardCount), sizes.checkpointBytes);
+    this.nextSpaceCheckBytes = journal.writtenBytes + Math.max(safeBytes, sizes.slabBytes);
     background.run(this.space.check());
   }
 

@@ -5,7 +5,7 @@ import type { Context } from '../context.js';
 import type { RaftOffset } from '../offsets.js';
 import { Segment } from '../segments/segment.js';
 import { entrySize, follows, isIntact } from './entry.js';
-import { type Snapshot, snapshotCodec } from './state.js';
+import { decodeSnapshot, type Snapshot } from './state.js';
 import type { Install } from './types.js';
 
 /** What an install needs of its log. */
@@ -31,7 +31,7 @@ export class Installation implements Install {
     header: Buffer,
     private readonly target: InstallTarget,
   ) {
-    this.snapshot = snapshotCodec.decode(header);
+    this.snapshot = decodeSnapshot(header);
     const { committed, terms, segments, owner } = this.snapshot;
     if (owner === null || (segments.at(-1)?.end.raft ?? committed) !== committed) {
       throw new DecodeError('the snapshot does not match its segments');

@@ -1,6 +1,8 @@
 /** The stored and transferred forms of a log's state. */
 import { codec } from '../../ipc/codec/compile.js';
+import { DecodeError } from '../../ipc/codec/reader.js';
 import { array, bytes, type Decoded, int8, int32, string, struct, uuid } from '../../ipc/codec/schema.js';
+import { checkedBody, withChecksum } from '../checksummed.js';
 import { KAFKA_ZERO, kafkaOffset, raftOffset, toRaft } from '../offsets.js';
 import { segmentState } from '../segments/format.js';
 import { termStart } from './terms.js';
@@ -29,10 +31,21 @@ const logState = struct({
 });
 export type LogState = Decoded<typeof logState>;
 
-export const snapshotCodec = codec(snapshot);
+const snapshotCodec = codec(snapshot);
 export const ballotCodec = codec(ballot);
 export const stateCodec = codec(logState);
 export const truncationCodec = codec(raftOffset);
+
+/** A snapshot in transit has a checksum, since its receiver stores it before any state machine has read it. */
+export function encodeSnapshot(value: Snapshot): Buffer {
+  return withChecksum(snapshotCodec.encode(value), 'snapshot');
+}
+
+export function decodeSnapshot(header: Buffer): Snapshot {
+  const body = checkedBody(header, 'snapshot');
+  if (!body) throw new DecodeError('the snapshot is damaged');
+  return snapshotCodec.decode(body);
+}
 
 export function firstState(identity: LogIdentity, origin: Origin | null): LogState {
   const { startOffset = KAFKA_ZERO, endOffset = KAFKA_ZERO, term = 0 } = origin ?? {};

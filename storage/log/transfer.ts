@@ -7,7 +7,7 @@ import { type Segment, whilePinned } from '../segments/segment.js';
 import { entrySpan, raftEndAfter } from './entry.js';
 import type { History } from './history.js';
 import { seek } from './reads.js';
-import { type Snapshot, snapshotCodec } from './state.js';
+import { encodeSnapshot, type Snapshot } from './state.js';
 import type { Transfer } from './types.js';
 
 /** Copies the entries that pass `test`, as many as fit in `maxBytes` but at least one. */
@@ -61,7 +61,7 @@ export function openTransfer(
   for (const segment of segments) segment.pin();
   const described = snapshot.segments.map((segment) => ({ ...segment, name: '', tail: EMPTY }));
   return {
-    header: snapshotCodec.encode({ ...snapshot, segments: described }),
+    header: encodeSnapshot({ ...snapshot, segments: described }),
     offset: snapshot.committed,
     async next(maxBytes) {
       const open = scan;

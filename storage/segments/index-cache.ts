@@ -1,4 +1,4 @@
-import { isOutOfSpace } from '../disk/disk.js';
+import { type Disk, hasCode, isOutOfSpace } from '../disk/disk.js';
 import { entryMaxTimestamp } from '../log/entry.js';
 import { DamageError } from '../log/types.js';
 import type { Sizes } from '../sizes.js';
@@ -90,7 +90,7 @@ export class IndexCache {
     const { disk, background, logger } = segment.context;
     const rest = segment.index;
     const path = indexPath(segment.name);
-    const file = segment.indexedBytes > 0 ? await background.patiently(() => disk.readFile(path)) : null;
+    const file = segment.indexedBytes > 0 ? await background.patiently(() => readIfAble(disk, path)) : null;
     const saved = SegmentIndex.decode(file, segment.name);
     if (!saved && segment.indexedBytes > 0) logger.info(`rebuilding ${disk.describe(path)}`);
 
@@ -123,4 +123,8 @@ export class IndexCache {
     this.saveIfWorthwhile(segment);
     return whole;
   }
+}
+
+function readIfAble(disk: Disk, path: string): Promise<Buffer | null> {
+  return disk.readFile(path).catch((error) => (hasCode(error, 'EIO') ? null : Promise.reject(error)));
 }

@@ -1,7 +1,7 @@
-import { crc32c } from '@node-rs/crc32';
 import { codec, FORMAT_VERSION } from '../../ipc/codec/compile.js';
 import { array, type Decoded, int64, struct } from '../../ipc/codec/schema.js';
 import { isControl } from '../../ipc/records/batch.js';
+import { checkedBody, withChecksum } from '../checksummed.js';
 import { entryKafkaOffset, isHidden } from '../log/entry.js';
 import type { AbortedTransaction } from '../log/types.js';
 import { kafkaOffset, raftOffset } from '../offsets.js';
@@ -20,7 +20,6 @@ const abort = struct({
 });
 const indexCodec = codec(struct({ points: array(point), aborted: array(abort) }));
 
-const FILE_HEADER_BYTES = 4;
 const BYTES_PER_ITEM = 96;
 
 /** The sparse offset and time index of a segment from byte `from` on, and its abort markers. */
@@ -37,9 +36,8 @@ export class SegmentIndex {
 
   /** Null unless `file` is intact and belongs to the segment called `name`. */
   static decode(file: Buffer | null, name: string): SegmentIndex | null {
-    if (!file || file.length <= FILE_HEADER_BYTES) return null;
-    const body = file.subarray(FILE_HEADER_BYTES);
-    if (file.readUInt32BE(0) !== checksum(body, name)) return null;
+    const body = file && checkedBody(file, labelOf(name));
+    if (!body) return null;
     const { points, aborted } = indexCodec.decode(body);
     return new SegmentIndex(0, points, aborted);
   }
@@ -49,9 +47,7 @@ export class SegmentIndex {
   }
 
   encode(name: string): Buffer {
-    const file = Buffer.concat([Buffer.alloc(FILE_HEADER_BYTES), indexCodec.encode(this)]);
-    file.writeUInt32BE(checksum(file.subarray(FILE_HEADER_BYTES), name));
-    return file;
+    return withChecksum(indexCodec.encode(this), labelOf(name));
   }
 
   wantsPoint(position: number): boolean {
@@ -77,8 +73,8 @@ export class SegmentIndex {
 }
 
 /** The name and version are mixed in, so that an index of another segment or format is simply rebuilt. */
-function checksum(body: Buffer, name: string): number {
-  return crc32c(body, crc32c(`${name}/${FORMAT_VERSION}`));
+function labelOf(name: string): string {
+  return `${name}/${FORMAT_VERSION}`;
 }
 
 /** Needs only the entry's header. */

@@ -13,13 +13,14 @@ async function stoppedNode(groups = [1]) {
 
 const journalFiles = (node) => node.disk.paths().filter((path) => path.endsWith('.journal'));
 
-for (const fault of ['missing', 'corrupt']) {
-  t.test(`a ${fault} index is rebuilt`, async (t) => {
+for (const fault of ['missing', 'corrupt', 'unreadable']) {
+  t.test(`an index that is ${fault} is rebuilt`, async (t) => {
     const { node, values } = await stoppedNode();
     const [path] = node.segmentFiles('.index');
     const original = node.disk.peek(path);
     if (fault === 'missing') await node.run(node.disk.remove(path));
-    else node.disk.corrupt(path, 30);
+    else if (fault === 'corrupt') node.disk.corrupt(path, 30);
+    else node.disk.intercept = (operation, each) => (operation === 'read' && each === path ? 'EIO' : undefined);
     t.same(await node.run(valuesOf(node.log(1), 20)), values.slice(20));
     await node.clock.advance(100);
     t.same(node.disk.peek(path), original);

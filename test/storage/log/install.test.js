@@ -62,7 +62,8 @@ t.test('a transfer that is damaged, reordered or cut short is refused, and leave
     await t.rejects(node.run(last(install)), { name: 'DecodeError', message });
     install.abort();
   }
-  t.throws(() => follower.beginInstall(Buffer.from('nonsense')), { name: 'DecodeError' });
+  transfer.header[transfer.header.length - 1] ^= 1;
+  t.throws(() => follower.beginInstall(transfer.header), { name: 'DecodeError' });
   await node.write(follower, [batchOf('more')]);
   await node.clock.advance(100);
   t.same(node.segmentFiles(), files);

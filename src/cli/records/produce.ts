@@ -23,8 +23,11 @@ type LineParser = (line: string) => NewRecord | null;
 /** A piece is what one read brings, 64 KiB at most. These many make a full batch. */
 const MAX_WAITING_PIECES = 13;
 
+const REWRITING = `jq -c . puts each value on a line, and jq -c '.[]' each item of an array`;
+
 function splitAt(separator: string): LineParser {
   return (line) => {
+    if (line.trim() === '') return null;
     const at = line.indexOf(separator);
     if (at < 0) throw new OperatorError(`it has no ${JSON.stringify(separator)} between a key and a value`);
     return { key: line.slice(0, at), value: line.slice(at + separator.length) };
@@ -40,7 +43,7 @@ function fromJson(toRecord: (json: unknown, text: string) => NewRecord): LinePar
     try {
       json = JSON.parse(text);
     } catch (cause) {
-      throw new OperatorError(`it is not one JSON value (${(cause as Error).message}); jq -c rewrites JSON as lines`);
+      throw new OperatorError(`it is not one JSON value (${(cause as Error).message}); ${REWRITING}`);
     }
     return toRecord(json, text);
   };

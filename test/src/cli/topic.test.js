@@ -101,7 +101,7 @@ t.test('typed lines reach a follower one by one', async (t) => {
   const typist = millrace.launch('topic produce live -K :');
   typist.child.stdin.write('a:1\n');
   await until(() => follower.stdout === 'a=1\n');
-  typist.child.stdin.end('b:2:3\n');
+  typist.child.stdin.end('  \nb:2:3\n');
   t.match(await follower.ended, { status: 0, stdout: 'a=1\nb=2:3\n' });
   t.equal((await typist.ended).status, 0);
 });

@@ -24,16 +24,13 @@ interface Flags {
   readonly seconds: number;
   readonly runs: number;
   readonly warmUp: number;
-  readonly firstWarmUp?: number;
+  readonly peerWarmUp: number;
   readonly rate?: number;
   readonly maxGib: number;
   readonly dir: string;
   readonly output?: string;
   readonly json?: boolean;
 }
-
-/** A JVM needs this long to compile its hot paths. */
-const FIRST_WARM_UP_WITH_PEER_SECONDS = 20;
 
 function numeric(expected: string, isValid: (value: number) => boolean): (text: string) => number {
   return (text) => {
@@ -93,7 +90,7 @@ async function bench(names: string[], flags: Flags, command: Command): Promise<v
     seconds: flags.seconds,
     runs: flags.runs,
     warmUpSeconds: flags.warmUp,
-    firstWarmUpSeconds: flags.firstWarmUp ?? (peer === null ? flags.warmUp : FIRST_WARM_UP_WITH_PEER_SECONDS),
+    peerWarmUpSeconds: flags.peerWarmUp,
     maxBytes: flags.maxGib * 2 ** 30,
     rate: flags.rate,
     onProgress(line, results) {
@@ -128,7 +125,7 @@ export function define(command: Command): void {
     .option('--seconds <seconds>', 'of each run', positive, 3)
     .option('--runs <count>', 'of each scenario; the median is shown', count, 1)
     .option('--warm-up <seconds>', 'before each scenario', notNegative, 2)
-    .option('--first-warm-up <seconds>', 'for a new cluster (default: 20 with a peer, else --warm-up)', notNegative)
+    .option('--peer-warm-up <seconds>', "before a peer's first scenario, for a JVM to compile", notNegative, 20)
     .option('--rate <records>', "a second, in open loops (default: half the peer's small, else 10000)", positive)
     .option('--max-gib <size>', 'a run ends early once it has stored this much', positive, 8)
     .option('--dir <folder>', 'where started brokers keep their data, which is deleted', '.')

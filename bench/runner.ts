@@ -16,9 +16,9 @@ export interface BenchOptions {
   readonly directory: string;
   readonly seconds: number;
   readonly runs: number;
-  /** Unmeasured load before each scenario. A cluster's first scenario gets `firstWarmUpSeconds`. */
+  /** Unmeasured load before each scenario. The first scenario on a peer's new cluster gets `peerWarmUpSeconds`. */
   readonly warmUpSeconds: number;
-  readonly firstWarmUpSeconds: number;
+  readonly peerWarmUpSeconds: number;
   readonly maxBytes: number;
   readonly rate?: number;
   readonly onProgress: (line: string, results: Results) => void;
@@ -114,7 +114,7 @@ export class Runner {
   }
 
   private async measure(scenario: Scenario, column: Column, warmUp: boolean): Promise<Measurement[]> {
-    const { seconds, maxBytes, directory, warmUpSeconds, firstWarmUpSeconds } = this.options;
+    const { seconds, maxBytes, directory, warmUpSeconds, peerWarmUpSeconds } = this.options;
     const { target, topicSettings } = column;
     const plan = planOf(scenario);
     const options = { seconds, maxBytes, replicas: plan.nodes, topicSettings, rate: this.openLoopRate(plan) };
@@ -124,7 +124,7 @@ export class Runner {
     const cluster = known ?? (await target.start(plan));
     this.clusters.set(target, cluster);
     if (warmUp && !scenario.fresh && topicSettings === undefined) {
-      const wanted = known ? warmUpSeconds : firstWarmUpSeconds;
+      const wanted = known || target !== this.options.peer ? warmUpSeconds : peerWarmUpSeconds;
       const short = { ...options, seconds: Math.min(wanted, LONGEST_WARM_UP_TRIAL_SECONDS) };
       const endMs = performance.now() + wanted * 1000;
       while (performance.now() < endMs) await this.attempt(scenario, cluster, short);

@@ -25,15 +25,16 @@ export const SCENARIOS: readonly Scenario[] = [
   ...[failoverAfterKill, failoverAfterPause, elections],
 ];
 
+/** Small records come first, since their many requests warm a broker up soonest. */
 export const SETS: Readonly<Record<string, readonly string[]>> = {
-  core: ['start-up', 'bulk', 'small', 'wide', 'single', 'read-back'],
+  core: ['start-up', 'small', 'bulk', 'wide', 'single', 'read-back'],
   reads: ['catch-up', 'tail', 'fan-out', 'backlog', 'end-to-end'],
   extremes: ['tiny-records', 'huge-records', 'one-partition', 'many-connections', 'many-partitions'],
   clients: [...realClientScenarios, commandLine].map(({ name }) => name),
   coordinators: ['transactions', 'commits', 'group-join'],
-  security: ['tls-bulk', 'tls-small', 'acls'],
+  security: ['tls-small', 'tls-bulk', 'acls'],
   storage: ['housekeeping', 'stored-start-up', 'partitions', 'partitions-few-files'],
-  replicated: ['bulk:3', 'small:3', 'wide:3', 'single:3', 'elections', 'failover-kill', 'failover-pause'],
+  replicated: ['small:3', 'bulk:3', 'wide:3', 'single:3', 'elections', 'failover-kill', 'failover-pause'],
 };
 
 /** Names of scenarios and sets. A scenario's name may end in `:N`, to run it with N replicas. */

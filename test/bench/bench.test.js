@@ -17,7 +17,7 @@ const client = clientOf(t, peer.bootstrap);
 
 t.test('a bench beside a peer reports ratios and leaves nothing behind', async (t) => {
   const cwd = t.testdir();
-  const flags = `--seconds 0.3 --first-warm-up 0 --warm-up 0 --max-gib 0.05 --shards 1 --output out`;
+  const flags = `--seconds 0.3 --peer-warm-up 0 --warm-up 0 --max-gib 0.05 --shards 1 --output out`;
   const run = await millrace(`bench single read-back ${flags} --peer ${peer.bootstrap} --peer-pids ${peer.pid}`, {
     cwd,
   });

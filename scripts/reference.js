@@ -2,11 +2,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { BROKER_SETTINGS, TOPIC_DEFAULTS } from '#ipc/settings/broker.js';
 import { TOPIC_SETTINGS } from '#ipc/settings/topic.js';
+import { METRICS } from '#src/admin/statistics/metrics.js';
 import { FLAGS, optionOf } from '#src/config/flags.js';
 import { Router } from '#src/gateway/router.js';
 import { features, handlers } from '#src/kafka/index.js';
 
-const PAGES = ['configuration.md', 'compatibility.md'];
+const PAGES = ['configuration.md', 'compatibility.md', 'metrics.md'];
 
 const code = (text) => (text === '' ? '' : `\`${text}\``);
 const cell = (text) =>
@@ -45,6 +46,11 @@ const TABLES = {
         synonyms.map(code).join(', '),
         description,
       ]),
+    ),
+  metrics: () =>
+    table(
+      ['Metric', 'Type', 'Labels', 'Meaning'],
+      METRICS.map(({ name, type, labels, help }) => [code(name), type, labels.map(code).join(', '), help]),
     ),
   apis: () =>
     table(

@@ -40,7 +40,8 @@ export class Archiver {
     const { manifest, replica, machine } = this.archive;
     if (!replica.serving || replica.partition === null) return false;
     const isUnpublished = manifest.revision > (this.published?.revision ?? 0);
-    if (isUnpublished || manifest !== machine.state.manifest || this.garbageBelow > this.sweptBelow) return true;
+    if (isUnpublished || manifest.revision > machine.state.manifest.revision || this.garbageBelow > this.sweptBelow)
+      return true;
     if (this.isTurnedOff) return manifest.endOffset > 0 || this.hasHole;
     return this.isUploadDue || this.isExpiryDue || this.hasHole || replica.log.kafkaStart > manifest.startOffset;
   }
@@ -118,7 +119,7 @@ export class Archiver {
 
   private async decide(manifest: Manifest, token: Token, buffer: Buffer): Promise<Command | null> {
     const { machine, replica } = this.archive;
-    if (manifest !== machine.state.manifest) return { kind: 'adopt', manifest };
+    if (manifest.revision > machine.state.manifest.revision) return { kind: 'adopt', manifest };
     if (this.isTurnedOff) return manifest.endOffset > 0 ? { kind: 'clear' } : null;
 
     const startOffset = replica.log.kafkaStart;

@@ -1,15 +1,18 @@
 /** The archive's slow, periodic work. */
+
 import { CONTROLLER_GROUP } from '../../ipc/placement.js';
 import type { Archiver } from './archiver.js';
 import type { Bucket } from './bucket.js';
 import { ClusterBackup } from './cluster-backup.js';
+import { manifestFolder, padded } from './layout.js';
 import type { Extent } from './manifest.js';
 import type { Opening } from './opening.js';
 import { sweep, verify } from './scrubber.js';
+import { removeOlder } from './series.js';
 import type { ObjectDamage } from './stored.js';
 import type { Uploads } from './uploads.js';
 
-const CATALOGUE_INTERVAL_MS = 500;
+const CATALOGUE_INTERVAL_MS = 250;
 const OFFSETS_INTERVAL_MS = 5000;
 const SCRUB_TICK_MS = 60_000;
 
@@ -59,6 +62,8 @@ export function scrubPartitions(bucket: Bucket, uploads: Uploads): void {
     const onDamage = (error: ObjectDamage, extent: Extent): void => {
       if (isNeeded(extent)) faults.report(error);
     };
+    // A write that was given up may have landed after its successor.
+    await removeOlder(bucket, manifestFolder(archive.folder), padded(manifest.revision));
     await sweep(published, Infinity, onDamage);
     await verify(published, onDamage);
   }

@@ -25,7 +25,7 @@ export function limitsFor({ cacheBytes, transferBytes }: Sizes): Limits {
   return {
     objectBytes: unit * Math.min(16, Math.max(4, units >> 4)),
     chunkBytes: 2 * unit,
-    memoryCacheBytes: unit * Math.min(64, Math.max(16, units >> 2)),
+    memoryCacheBytes: unit * (isTiny ? 64 : Math.min(64, Math.max(16, units >> 2))),
     readAheadChunks: 4,
     fanOut: isTiny ? 3 : 32,
   };

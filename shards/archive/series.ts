@@ -19,7 +19,18 @@ export async function publish(
 ): Promise<void> {
   const names = previous === null ? await namesIn(bucket.store, folder) : [previous];
   if (!names.includes(name)) await putOwned(bucket, folder + name, body);
-  for (const older of names) if (older < name) await removeOwned(bucket, folder + older);
+  await removeOlder(bucket, folder, name, names);
+}
+
+/** `name` must be in the bucket, or have been superseded there. */
+export async function removeOlder(
+  bucket: Bucket,
+  folder: string,
+  name: string,
+  names?: readonly string[],
+): Promise<void> {
+  for (const each of names ?? (await namesIn(bucket.store, folder)))
+    if (each < name) await removeOwned(bucket, folder + each);
 }
 
 /** Null if the series is empty. A damaged newest is an error: older ones may list objects that are gone. */

@@ -22,7 +22,8 @@ export interface Verdict {
 /** Asks the coordinator whether a partition belongs to the producer's open transaction. */
 export async function verifyInTransaction(shard: Shard, { group, ...participant }: Participant): Promise<Verdict> {
   const home = shard.view.partitionFor(TRANSACTIONS_TOPIC, participant.transactionalId);
-  if (home === undefined) return { errorCode: ErrorCode.invalidProducerIdMapping, serial: NO_SERIAL };
+  // This node's view may be behind that of the node which gave the producer its id.
+  if (home === undefined) return { errorCode: ErrorCode.coordinatorNotAvailable, serial: NO_SERIAL };
   const request = { ...participant, home: home.group, groups: [group] };
   const verdict = await shard.askLeader(home.group, JoinTransaction, request);
   return verdict ?? { errorCode: ErrorCode.coordinatorNotAvailable, serial: NO_SERIAL };

@@ -4,8 +4,8 @@ import { randomUUID } from 'node:crypto';
 const {
   MILLRACE_TEST_S3_ENDPOINT: s3Endpoint,
   MILLRACE_TEST_AZURE_ENDPOINT: azureEndpoint,
-  MILLRACE_TEST_STORE_USER: user,
-  MILLRACE_TEST_STORE_SECRET: rightSecret,
+  MILLRACE_TEST_STORE_USER: user = 'nobody',
+  MILLRACE_TEST_STORE_SECRET: rightSecret = 'unused',
 } = process.env;
 
 const skipUnless = (endpoint, name) => !endpoint && `no ${name} server: run under .ci/with-object-stores`;

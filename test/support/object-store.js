@@ -1,9 +1,8 @@
 import { sleep } from '#ipc/clock.js';
 import { StoreError } from '#storage/objects/object-store.js';
 
-/** A bucket in memory on a simulated clock. Each node, and each boot of it, takes its own `connect()`. */
+/** A bucket in memory on a simulated clock. */
 export class SimulatedBucket {
-  objects = new Map();
   requests = { put: 0, get: 0, list: 0, remove: 0 };
   /** Every request fails with this `StoreFault` while it is set. */
   fault = null;
@@ -13,19 +12,20 @@ export class SimulatedBucket {
   /** Called with the kind and key of each request, before it takes effect and again after. It may return a promise. */
   onStep = () => {};
 
-  constructor(clock, random = clock.random) {
-    this.clock = clock;
-    this.random = random;
+  constructor(clock, random = clock.random, objects = new Map()) {
+    Object.assign(this, { clock, random, objects });
   }
 
   keys(prefix = '') {
     return [...this.objects.keys()].filter((key) => key.startsWith(prefix)).sort();
   }
 
-  connect() {
+  /** `callerClock` delivers the answers, so that a process that has been killed gets none. */
+  connect(callerClock = this.clock) {
     const { objects } = this;
     const connection = { closed: false };
-    const request = (kind, key, effect) => this.#request(connection, kind, key, effect);
+    const request = (kind, key, effect) =>
+      this.#request(connection, kind, key, effect).finally(() => sleep(callerClock, this.random() * this.maxLatencyMs));
     const write = (key, body, replace) => {
       const copy = Buffer.from(body);
       return request('put', key, () => (replace || !objects.has(key)) && Boolean(objects.set(key, copy)));
@@ -70,7 +70,6 @@ export class SimulatedBucket {
     }
     const result = effect();
     await this.onStep(kind, key);
-    await sleep(clock, random() * this.maxLatencyMs);
     if (connection.closed) throw failure('unavailable');
     return result;
   }

@@ -71,7 +71,7 @@ export class Trial {
   }
 
   /** A connection of the caller's own to the node that `route` finds, which is closed after the trial. */
-  async connect(route: () => Promise<Connection>): Promise<Connection> {
+  async connect(route: () => Promise<Pick<Connection, 'address'>>): Promise<Connection> {
     const connection = await this.client.connect((await this.client.retry(route)).address);
     this.defer(() => connection.close());
     return connection;

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 
 const BUNDLE = 'dist/bundle';
+const PAGE = join('src', 'console', 'page');
 
 /** Each is loaded by its name, from beside the module that starts it. */
 const THREADS = ['src/cli/main.ts', 'src/embed/node-worker.ts', 'shards/worker.ts', 'shards/pool-worker.ts'];
@@ -30,7 +31,7 @@ const bundled = {
 const sources = ['src', 'shards', 'storage', 'ipc', 'bench']
   .filter((folder) => existsSync(folder))
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
-  .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts'));
+  .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts') && !file.startsWith(PAGE));
 
 rmSync('dist', { recursive: true, force: true });
 await Promise.all([
@@ -54,6 +55,15 @@ await Promise.all([
     format: 'cjs',
     define: { 'import.meta.url': 'moduleUrl' },
     banner: { js: "'use strict';\nconst moduleUrl = require('node:url').pathToFileURL(__filename);" },
+  }),
+  build({
+    entryPoints: ['console.tsx', 'console.css', 'index.html', 'icon.svg'].map((file) => join(PAGE, file)),
+    outdir: 'dist/console',
+    bundle: true,
+    minify: true,
+    target: 'es2022',
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    banner: { js: `/*! Includes Preact.\n${readFileSync('node_modules/preact/LICENSE', 'utf8')}*/` },
   }),
 ]);
 copyFileSync('src/embed/api.d.ts', `${BUNDLE}/index.d.cts`);

@@ -16,6 +16,8 @@ export interface ClientOptions extends ConnectionOptions {
   readonly retryMs?: number;
 }
 
+export type Channel = Pick<Connection, 'address' | 'call' | 'supports' | 'close' | 'closed'>;
+
 export type ClusterMetadata = Response<typeof Metadata>;
 export type TopicMetadata = ClusterMetadata['topics'][number] & { name: string };
 
@@ -33,7 +35,7 @@ const LAST_SINGLE_KEY_VERSION = 3;
  */
 export class Client {
   private readonly seeds: Address[];
-  private readonly connections = new Map<string, Promise<Connection>>();
+  private readonly connections = new Map<string, Promise<Channel>>();
   private readonly topics = new Map<string, TopicMetadata>();
   private readonly coordinators = new Map<string, Address>();
   private nodes = new Map<number, Address>();
@@ -104,7 +106,7 @@ export class Client {
   }
 
   /** The shared connection to the first known node that answers. */
-  async anyNode(): Promise<Connection> {
+  async anyNode(): Promise<Channel> {
     const addresses = [...this.seeds, ...this.nodes.values()];
     for (let tried = 1; ; tried++, this.preferred++) {
       try {
@@ -115,14 +117,14 @@ export class Client {
     }
   }
 
-  async node(nodeId: number): Promise<Connection> {
+  async node(nodeId: number): Promise<Channel> {
     if (!this.nodes.has(nodeId)) await this.metadata([]);
     const address = this.nodes.get(nodeId);
     if (address === undefined) throw new ConnectionError(`node ${nodeId} is not among the cluster's live nodes`);
     return this.shared(address);
   }
 
-  async leader(topic: string, partition: number): Promise<Connection> {
+  async leader(topic: string, partition: number): Promise<Channel> {
     const leaderId = (await this.topic(topic)).partitions[partition]?.leaderId;
     const subject = `partition ${partition} of topic "${topic}"`;
     if (leaderId === undefined) throw new KafkaError(ErrorCode.unknownTopicOrPartition, subject);
@@ -134,7 +136,7 @@ export class Client {
   async askLeaders<T>(
     topic: string,
     partitions: readonly number[],
-    ask: (leader: Connection, partitions: number[], topic: TopicMetadata) => Promise<T>,
+    ask: (leader: Channel, partitions: number[], topic: TopicMetadata) => Promise<T>,
   ): Promise<T[]> {
     return this.retry(async () => {
       const metadata = await this.topic(topic);
@@ -143,8 +145,8 @@ export class Client {
     });
   }
 
-  async byLeader(topic: string, partitions: readonly number[]): Promise<Map<Connection, number[]>> {
-    const led = new Map<Connection, number[]>();
+  async byLeader(topic: string, partitions: readonly number[]): Promise<Map<Channel, number[]>> {
+    const led = new Map<Channel, number[]>();
     for (const partition of partitions) {
       const leader = await this.leader(topic, partition);
       if (!led.get(leader)?.push(partition)) led.set(leader, [partition]);
@@ -152,7 +154,7 @@ export class Client {
     return led;
   }
 
-  async coordinator(kind: CoordinatorKind, key: string): Promise<Connection> {
+  async coordinator(kind: CoordinatorKind, key: string): Promise<Channel> {
     let address = this.coordinators.get(`${kind} ${key}`);
     if (address === undefined) {
       const request = { key, keyType: CoordinatorType[kind] };
@@ -174,11 +176,12 @@ export class Client {
     }
   }
 
-  private callVia<A extends AnyApi>(
-    route: () => Promise<Connection>,
-    api: A,
-    request: Request<A>,
-  ): Promise<Response<A>> {
+  /** The way to a node that all calls share. */
+  protected open(address: Address): Promise<Channel> {
+    return this.connect(address);
+  }
+
+  private callVia<A extends AnyApi>(route: () => Promise<Channel>, api: A, request: Request<A>): Promise<Response<A>> {
     return this.retry(async () => {
       const response = await (await route()).call(api, request);
       const error = firstError(response);
@@ -187,12 +190,12 @@ export class Client {
     });
   }
 
-  private shared(address: Address): Promise<Connection> {
+  private shared(address: Address): Promise<Channel> {
     if (this.closed) throw new OperatorError('the client is closed');
     const key = formatAddress(address);
     let opening = this.connections.get(key);
     if (opening === undefined) {
-      opening = this.connect(address);
+      opening = this.open(address);
       this.connections.set(key, opening);
       // Whoever awaits `opening` is told of a failure. Here it only means that the next use dials again.
       const forget = (): boolean => this.connections.delete(key);

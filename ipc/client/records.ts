@@ -65,8 +65,15 @@ export async function fetchPartitions(
   return responses.flatMap((response) => response.responses).flatMap(({ partitions }) => partitions);
 }
 
-/** What an application sees of a fetch at `offset`: no markers and no aborted records. `next` is where to go on. */
-export function visibleRecords(fetched: FetchedPartition, offset: number): { records: StoredRecord[]; next: number } {
+/**
+ * What an application sees of a fetch at `offset`: no markers and no aborted records. It ends before the first record
+ * that `wants` refuses. `next` is where to go on.
+ */
+export function visibleRecords(
+  fetched: FetchedPartition,
+  offset: number,
+  wants: (record: StoredRecord) => boolean = () => true,
+): { records: StoredRecord[]; next: number } {
   const aborts = (fetched.abortedTransactions ?? []).toSorted((a, b) => b.firstOffset - a.firstOffset);
   const aborting = new Set<number>();
   const records: StoredRecord[] = [];
@@ -76,7 +83,11 @@ export function visibleRecords(fetched: FetchedPartition, offset: number): { rec
     while ((aborts.at(-1)?.firstOffset ?? Infinity) <= baseOffset(batch)) aborting.add(aborts.pop()?.producerId ?? -1);
     if (isControl(batch)) aborting.delete(producerId(batch));
     else if (!(isTransactional(batch) && aborting.has(producerId(batch)))) {
-      for (const record of readRecords(batch)) if (record.offset >= offset) records.push(record);
+      for (const record of readRecords(batch)) {
+        if (record.offset < offset) continue;
+        if (!wants(record)) return { records, next: record.offset };
+        records.push(record);
+      }
     }
   }
   return { records, next };

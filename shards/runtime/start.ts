@@ -6,6 +6,7 @@ import { installPartitions } from '../partition/index.js';
 import { installTransactions } from '../transactions/install.js';
 import { installAnnouncements } from './announcements.js';
 import { installHosting } from './hosting.js';
+import { installRelay } from './relay.js';
 import { RunningShard } from './running-shard.js';
 import type { Environment, Shard } from './shard.js';
 import { installStatistics } from './statistics.js';
@@ -16,6 +17,7 @@ export const AREAS: readonly ((shard: Shard) => void)[] = [
   installHosting,
   installController,
   installStatistics,
+  installRelay,
   installPartitions,
   installLifecycle,
   installArchive,

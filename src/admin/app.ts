@@ -4,6 +4,7 @@ import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
+import { ANONYMOUS } from '../security/access.js';
 import { isCrossSite, isOwnHost } from './origin.js';
 import type { CallerAccess, Route } from './route.js';
 import { routes as allRoutes } from './routes.js';
@@ -12,7 +13,7 @@ import type { AdminOptions } from './server.js';
 /** Room for a record of Kafka's default largest size, escaped as JSON. */
 const MAX_BODY_BYTES = 8 * 2 ** 20;
 
-const NOTHING_ALLOWED: CallerAccess = { allows: () => false };
+const NOTHING_ALLOWED: CallerAccess = { principal: ANONYMOUS, allows: () => false };
 
 type Environment = { Bindings: HttpBindings };
 
@@ -37,7 +38,14 @@ export function createListener(options: AdminOptions): RequestListener {
   const app = new Hono<Environment>();
   app.use(
     secureHeaders({
-      contentSecurityPolicy: { defaultSrc: ["'self'"], baseUri: ["'none'"], frameAncestors: ["'none'"] },
+      contentSecurityPolicy: {
+        defaultSrc: ["'self'"],
+        baseUri: ["'none'"],
+        formAction: ["'none'"],
+        objectSrc: ["'none'"],
+        requireTrustedTypesFor: ["'script'"],
+        frameAncestors: ["'none'"],
+      },
       // It would bind every other service under the same host name to HTTPS.
       strictTransportSecurity: false,
     }),

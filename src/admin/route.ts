@@ -1,4 +1,5 @@
 import type { Context } from 'hono';
+import type { Broker } from '../kafka/broker.js';
 import type { Statistics } from './statistics/gather.js';
 
 /** An operation on a resource, in the words of Kafka's ACLs. */
@@ -10,14 +11,20 @@ export interface Permission {
 
 /** What one caller may do. */
 export interface CallerAccess {
+  readonly principal: string;
   allows(operation: string, resourceType: string, name: string): boolean;
+}
+
+export interface ServingNode {
+  readonly broker: Broker;
+  readonly statistics: Statistics;
 }
 
 /** What the routes may use of the node that they run in. */
 export interface AdminServices {
   isReady(): boolean;
   /** Null unless the node is ready. */
-  statistics(): Statistics | null;
+  node(): ServingNode | null;
 }
 
 export interface RouteContext extends AdminServices {

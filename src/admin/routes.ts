@@ -1,3 +1,4 @@
+import { consoleRoutes } from '../console/routes.js';
 import { CLUSTER } from '../security/access.js';
 import type { Route } from './route.js';
 
@@ -12,9 +13,9 @@ const metrics: Route = {
   method: 'GET',
   path: '/metrics',
   needs: () => ({ operation: 'describe', resourceType: 'cluster', name: CLUSTER }),
-  async handle(http, { statistics, access }) {
-    const source = statistics();
-    if (source === null) return http.text('not ready\n', 503);
+  async handle(http, { node: self, access }) {
+    const source = self()?.statistics;
+    if (source === undefined) return http.text('not ready\n', 503);
     const [{ renderMetrics }, node, allLags] = await Promise.all([
       import('./statistics/prometheus.js'),
       source.gather(),
@@ -29,4 +30,4 @@ const metrics: Route = {
 };
 
 /** Everything that the admin port serves. */
-export const routes: readonly Route[] = [ready, metrics];
+export const routes: readonly Route[] = [ready, metrics, ...consoleRoutes];

@@ -9,8 +9,10 @@ import { OperatorError } from '../../ipc/errors.js';
 import { CONTROLLER_GROUP } from '../../ipc/placement.js';
 import { ShardThreads, type ThreadEvents } from '../../shards/entry.js';
 import { AwaitBucket } from '../../shards/messages/archive.js';
+import { AskGateway, NO_ANSWER } from '../../shards/messages/relay.js';
+import type { ServingNode } from '../admin/route.js';
 import { startAdminServer } from '../admin/server.js';
-import { type Statistics, statisticsOf } from '../admin/statistics/gather.js';
+import { statisticsOf } from '../admin/statistics/gather.js';
 import { formatAddress, isWildcard } from '../config/address.js';
 import type { NodeConfig } from '../config/node-config.js';
 import { Gateway } from '../gateway/gateway.js';
@@ -45,7 +47,7 @@ export class Node {
   private readonly threads: ShardThreads;
   /** What `stop` undoes, last first. */
   private readonly cleanUps: (() => unknown)[] = [];
-  private statistics: Statistics | null = null;
+  private serving: ServingNode | null = null;
   private gateway: Gateway | undefined;
   private state: 'starting' | 'recovered' | 'ready' | 'stopping' = 'starting';
   private stopped: Promise<void> | undefined;
@@ -95,7 +97,7 @@ export class Node {
     await ensureFirstUser(broker, config);
     this.advanceTo('ready');
     const hub = new Hub(broker, new Router(handlers, features), memory.incomingBytes);
-    this.statistics = statisticsOf(hub, threads);
+    this.serving = { broker, statistics: statisticsOf(hub, threads) };
     gateway.serve(hub, memory.unreadBytes);
     const adminAddress = formatAddress({ host: isWildcard(config.host) ? profile.host : config.host, port: adminPort });
     const adminUrl = `${tls === null ? 'http' : 'https'}://${adminAddress}`;
@@ -150,6 +152,10 @@ export class Node {
     }
   }
 
+  private whileReady(): ServingNode | null {
+    return this.state === 'ready' ? this.serving : null;
+  }
+
   private createBroker(nodeId: number): Broker {
     const { config, threads, logger } = this;
     const { settings } = config;
@@ -157,6 +163,10 @@ export class Node {
     const view = new ClusterView(nodeId, settings);
     threads.handlers.onNotice(ViewChanged, (changes) => view.apply(changes));
     const security = new Security(config.security, view, pool, systemClock);
+    threads.handlers.onCall(AskGateway, async (question) => {
+      const self = this.whileReady();
+      return self === null ? NO_ANSWER : (await import('../console/answers.js')).answer(self, question);
+    });
     return { nodeId, view, settings, shards: threads, pool, security, clock: systemClock, logger };
   }
 
@@ -183,7 +193,7 @@ export class Node {
       logger: this.logger,
       services: {
         isReady: () => this.state === 'ready',
-        statistics: () => (this.state === 'ready' ? this.statistics : null),
+        node: () => this.whileReady(),
       },
       authenticate: (request) => broker.security.authenticateHttp(request),
       createServer: tls?.createAdminServer,

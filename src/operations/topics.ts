@@ -74,8 +74,13 @@ export async function topicSettings(client: Client, name: string): Promise<Topic
 }
 
 /** Works while some partitions have no leader, which is when it is needed most. */
-export async function describePartitions(client: Client, name: string): Promise<PartitionDescription[]> {
-  const { partitions } = await freshTopic(client, name);
+export async function describePartitions(
+  client: Client,
+  name: string,
+  first = 0,
+  end = Infinity,
+): Promise<PartitionDescription[]> {
+  const partitions = (await freshTopic(client, name)).partitions.slice(first, end);
   const led = partitions.filter(({ leaderId }) => leaderId >= 0).map(({ partitionIndex }) => partitionIndex);
   const extents = new Map((await extentsOf(client, name, { partitions: led })).map((each) => [each.partition, each]));
   return partitions.map(({ partitionIndex, leaderId, replicaNodes, isrNodes }) => ({

@@ -56,6 +56,11 @@ export class Security {
     return principal === null && !this.config.scram ? null : new Session(this.rules, host, principal);
   }
 
+  /** For a caller whom the admin port of some node of the cluster has already authenticated. */
+  sessionOf(principal: string, host: string): Session {
+    return new Session(this.rules, host, principal);
+  }
+
   /** By HTTP Basic, which like PLAIN is refused where the password has crossed a network in the clear; or by certificate. */
   async authenticateHttp({ socket, headers }: IncomingMessage): Promise<Access | null> {
     const host = hostOf(socket) ?? '';

@@ -267,4 +267,20 @@ export const API_CASES = {
 export const ROUTE_CASES = {
   'GET /ready': { request: () => ['/ready'], isOpen: true },
   'GET /metrics': { request: () => ['/metrics'], needs: [ON_CLUSTER('describe')] },
+  ...Object.fromEntries(
+    ['/', '/console.js', '/console.css', '/icon.svg'].map((path) => [
+      `GET ${path}`,
+      { request: () => [path], needs: [] },
+    ]),
+  ),
+  'GET /api/cluster': { request: () => ['/api/cluster'], needs: [ON_CLUSTER('describe')] },
+  'GET /api/topics': { request: () => ['/api/topics'], needs: [['describe', 'topic']], shows: 'topic' },
+  'GET /api/topic': { request: (it) => [`/api/topic?name=${it.topic}`], needs: [['describe', 'topic']] },
+  'GET /api/records': { request: (it) => [`/api/records?name=${it.topic}`], needs: [['read', 'topic']] },
+  'POST /api/records': {
+    request: (it) => [`/api/records?name=${it.topic}`, { value: 'v' }],
+    needs: [['write', 'topic']],
+  },
+  'GET /api/groups': { request: () => ['/api/groups'], needs: [['describe', 'group']], shows: 'group' },
+  'GET /api/group': { request: (it) => [`/api/group?name=${it.group}`], needs: [['describe', 'group']] },
 };

@@ -10,11 +10,15 @@ import { balanceLeaders, balanceReplicas, MOST_MOVES } from './placement/balance
 import { lowest, Placer, rackMates } from './placement/choose.js';
 import { advanceMoves, move } from './placement/move.js';
 
-/** Five voters outlive two failures. A smaller cluster has three, or all that it has. */
-const [MANY_VOTERS, FEW_VOTERS] = [5, 3];
+/** An even number of voters outlives no more failures than one fewer, and has one more node that can fail. */
+const VOTER_COUNTS = [5, 3, 1];
 
-function inState({ view }: Draft, state: number): ClusterNode[] {
-  return [...view.nodes.values()].filter((node) => node.state === state);
+function idsOf(nodes: readonly ClusterNode[]): number[] {
+  return nodes.map(({ id }) => id);
+}
+
+function liveNodes({ usableNodes, heard }: Draft): ClusterNode[] {
+  return usableNodes.filter(({ id }) => heard.isAlive(id));
 }
 
 /** Must accompany every change to the set of nodes, since all that are not voters are the group's learners. */
@@ -25,7 +29,7 @@ export function reviseController(draft: Draft, replicas: readonly Member[] = dra
 
 function chooseVoters(draft: Draft): void {
   const { usableNodes: usable, heard, view } = draft;
-  const wanted = usable.length >= MANY_VOTERS ? MANY_VOTERS : Math.min(FEW_VOTERS, usable.length);
+  const wanted = VOTER_COUNTS.find((count) => count <= usable.length) ?? 1;
   const current = nodesOf(view.controller.replicas);
   const chosen: Member[] = [];
   while (chosen.length < wanted) {
@@ -35,6 +39,7 @@ function chooseVoters(draft: Draft): void {
       Number(!current.includes(id)),
       Number(!heard.isAlive(id)),
       rackMates(draft, id, taken),
+      Number(id !== view.nodeId),
     ]);
     if (next === undefined) return;
     chosen.push({ node: next.id, incarnation: next.incarnation });
@@ -79,14 +84,14 @@ function removeIfEmpty(draft: Draft, id: number): void {
     { kind: 'brokerOverrides', node: id, overrides: [] },
   ]);
   reviseController(draft);
+  balanceLeaders(draft, idsOf(liveNodes(draft)));
 }
 
 function giveShares(draft: Draft): void {
   const { view, census, heard } = draft;
-  const live = draft.usableNodes.filter(({ id }) => heard.isAlive(id));
+  const live = liveNodes(draft);
   const balancing = live.filter(({ state }) => state === NodeState.balancing);
   if (balancing.length === 0) return;
-  const idsOf = (nodes: readonly ClusterNode[]): number[] => nodes.map(({ id }) => id);
   balanceReplicas(draft, idsOf(balancing));
   // Filling the newcomers can leave the others a little uneven among themselves.
   if (census.moving.size === 0) balanceReplicas(draft, idsOf(live));
@@ -113,7 +118,7 @@ export function reconcile(draft: Draft): void {
   raiseFormat(draft);
   chooseVoters(draft);
   advanceMoves(draft);
-  const draining = inState(draft, NodeState.draining).map(({ id }) => id);
+  const draining = idsOf([...view.nodes.values()].filter(({ state }) => state === NodeState.draining));
   const topics =
     draining.length > 0
       ? [...view.topics.values()]

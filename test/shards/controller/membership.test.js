@@ -184,16 +184,26 @@ t.test('a node that was decommissioned while down is told so, and can join afres
   t.same(await read(cluster, 'orders'), ['a', 'b']);
 });
 
-t.test('the controller has three voters, and five from five nodes on', async (t) => {
-  const cluster = await SimulatedCluster.start();
+t.test('the controller has an odd number of voters, up to five', async (t) => {
+  const cluster = await SimulatedCluster.start({ shards: [1] });
   const counts = [];
   while (cluster.nodes.length < 6) {
     await startNode(cluster, cluster.addNode());
     await untilBalanced(cluster);
     counts.push(voters(cluster).length);
   }
-  t.same(counts, [3, 5, 5]);
+  t.same(counts, [1, 3, 3, 5, 5]);
   t.equal(cluster.leaderOf(CONTROLLER_GROUP).raft.membership.learners.length, 1);
+});
+
+t.test('a second node that is abandoned can be decommissioned by the first', async (t) => {
+  const cluster = await withData({ shards: [1] });
+  const second = await startNode(cluster, cluster.addNode());
+  await untilBalanced(cluster);
+  second.kill();
+  await ask(cluster, 0, UnregisterBroker, { brokerId: 1 });
+  await cluster.until(() => cluster.view.nodes.size === 1);
+  t.same(await read(cluster, 'orders'), ['a', 'b']);
 });
 
 t.test('the format rises only when every node reads it, and then keeps older programs out', async (t) => {

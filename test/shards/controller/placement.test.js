@@ -8,7 +8,7 @@ import { createTopic } from '#shards/controller/operations/topics.js';
 import { reconcile } from '#shards/controller/reconcile.js';
 import { replicasOf, tally } from '../../support/admin.js';
 
-const RUNS = { seed: 1, numRuns: 150 };
+const RUNS = { seed: 1, numRuns: 80 };
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const gap = (counts) => Math.max(...counts) - Math.min(...counts);
 

@@ -129,3 +129,13 @@ t.test('the wiped first node does not stay a cluster of its own, and is rebuilt 
   t.equal((await status()).clusterId, clusterId);
   t.same(await readAll('orders', 2), [['0'], ['1']]);
 });
+
+t.test('nodes whose RPC addresses have all changed find each other through new seeds', async (t) => {
+  const remaining = [nodes[0], nodes[2], nodes[3]];
+  await Promise.all(remaining.map((node) => node.kill()));
+  const first = await freePorts(remaining.length);
+  const seeds = remaining.map((_, index) => `127.0.0.1:${first + index}`).join();
+  await Promise.all(remaining.map((node, index) => node.start({ rpcPort: first + index, seeds })));
+  await fill('later', 1, 3);
+  t.same(await readAll('orders', 2), [['0'], ['1']]);
+});

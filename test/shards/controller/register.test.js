@@ -1,0 +1,83 @@
+import t from 'tap';
+import { attempt } from '#ipc/cluster/operation.js';
+import { ClusterView } from '#ipc/cluster/view.js';
+import { errorName } from '#ipc/kafka/error-codes.js';
+import { parseBrokerSettings } from '#ipc/settings/broker.js';
+import { Draft } from '#shards/controller/draft.js';
+import { charterOf, foundingChanges } from '#shards/controller/membership/founding.js';
+import { Stage } from '#shards/controller/membership/messages.js';
+import { registerNode } from '#shards/controller/operations/register.js';
+import { createTopic } from '#shards/controller/operations/topics.js';
+
+const profileOf = (id, changed) => ({
+  id,
+  directoryId: `disk-${id}`,
+  host: `node${id}`,
+  port: 9092,
+  rpcHost: `node${id}`,
+  rpcPort: 33145,
+  shardCount: 1,
+  rack: null,
+  formatVersion: 1,
+  ...changed,
+});
+
+/** Three founders and one partition on all of them. The others have been out of reach for `downMs`. */
+function draftOf(downMs) {
+  const newView = () => new ClusterView(0, parseBrokerSettings());
+  const draft = new Draft(newView(), newView(), () => downMs);
+  draft.record(
+    foundingChanges(
+      charterOf(
+        [0, 1, 2].map((id) => profileOf(id)),
+        Stage.member,
+      ),
+    ),
+  );
+  createTopic.plan(draft, {
+    id: 'id',
+    name: 'orders',
+    partitions: 1,
+    replicationFactor: 3,
+    assignments: [],
+    settings: [],
+  });
+  draft.take();
+  return draft;
+}
+
+const register = (draft, profile, clusterId = '') =>
+  errorName(attempt(() => registerNode.plan(draft, { profile, clusterId })).errorCode);
+
+t.test('an empty disk at another address must wait for the session timeout', async (t) => {
+  const elsewhere = profileOf(1, { directoryId: 'new', rpcHost: 'other' });
+  const early = draftOf(8999);
+  t.same([register(early, elsewhere), early.take()], ['BROKER_NOT_AVAILABLE', []]);
+  t.equal(register(draftOf(9000), elsewhere), 'NONE');
+  t.equal(register(draftOf(0), profileOf(1, { directoryId: 'new' })), 'NONE', 'at the old address it need not');
+});
+
+t.test('a second empty disk must wait until the first is rebuilt', async (t) => {
+  const draft = draftOf(0);
+  const partition = draft.view.partition(1);
+  const announce = () =>
+    draft.heard.apply([
+      { kind: 'leadership', group: 1, term: 1, leader: 0, inSync: [], voters: partition.replicas, revision: 0 },
+    ]);
+  announce();
+  t.equal(register(draft, profileOf(1, { directoryId: 'first' })), 'NONE');
+  t.equal(register(draft, profileOf(2, { directoryId: 'second' })), 'BROKER_NOT_AVAILABLE');
+  announce();
+  t.equal(register(draft, profileOf(2, { directoryId: 'second' })), 'NONE');
+});
+
+t.test('a repeated registration changes nothing', async (t) => {
+  const draft = draftOf(0);
+  register(draft, profileOf(3));
+  t.not(draft.take().length, 0);
+  t.same(
+    [register(draft, profileOf(3)), register(draft, profileOf(0), draft.view.clusterId), draft.take()],
+    ['NONE', 'NONE', []],
+  );
+  t.equal(register(draft, profileOf(0), 'another'), 'INCONSISTENT_CLUSTER_ID');
+});

@@ -47,6 +47,7 @@ export class Coordinator implements GroupHost {
   readonly view: ClusterView;
   readonly writes: Writes;
   readonly live = new Map<string, AnyGroup>();
+  unstoredBytes = 0;
   /** Questions to transaction coordinators. A marker that comes meanwhile may end the transaction asked about. */
   readonly verifications = new Set<{ readonly producerId: number; isOutdated: boolean }>();
   /** Whether the log has caught up with the live groups as they are now. False means that it never will. */
@@ -85,7 +86,7 @@ export class Coordinator implements GroupHost {
   }
 
   hasRoom(bytes: number): boolean {
-    return bytes <= 0 || this.state.bytes + bytes <= this.settings['group.coordinator.max.bytes'];
+    return bytes <= 0 || this.state.bytes + this.unstoredBytes + bytes <= this.settings['group.coordinator.max.bytes'];
   }
 
   requireRoom(bytes: number): void {

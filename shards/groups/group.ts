@@ -16,6 +16,8 @@ export interface GroupHost {
   readonly random: () => number;
   readonly settings: BrokerSettings;
   readonly view: ClusterView;
+  /** An estimate of what groups hold that is not in the log. It counts toward the same limit. */
+  unstoredBytes: number;
   /** Refuses to let the stored state grow past its limit. */
   requireRoom(bytes: number): void;
   /** Stores what a timeout has changed in the group. */

@@ -21,6 +21,8 @@ export interface ClassicMember extends Live<ClassicRecord> {
 }
 
 const SHORTEST_PHASE_MS = 100;
+/** Roughly, with its timer. */
+const OFFERED_ID_BYTES = 1024;
 
 type Phase = 'Empty' | 'PreparingRebalance' | 'CompletingRebalance' | 'Stable';
 
@@ -108,10 +110,14 @@ export class ClassicGroup extends Group<ClassicMember> {
     });
     expiry.set(timeoutMs);
     this.offeredIds.set(memberId, expiry);
+    this.host.unstoredBytes += OFFERED_ID_BYTES;
   }
 
   withdrawId(memberId: string): boolean {
-    this.offeredIds.get(memberId)?.clear();
+    const expiry = this.offeredIds.get(memberId);
+    if (expiry === undefined) return false;
+    expiry.clear();
+    this.host.unstoredBytes -= OFFERED_ID_BYTES;
     return this.offeredIds.delete(memberId);
   }
 
@@ -174,7 +180,9 @@ export class ClassicGroup extends Group<ClassicMember> {
 
   override close(): void {
     for (const member of this.members.values()) this.interrupt(member, ErrorCode.notCoordinator);
-    for (const deadline of [this.phaseEnd, this.gathering, ...this.offeredIds.values()]) deadline.clear();
+    for (const memberId of this.offeredIds.keys()) this.withdrawId(memberId);
+    this.phaseEnd.clear();
+    this.gathering.clear();
     super.close();
   }
 

@@ -186,3 +186,14 @@ t.test('a member that has just left is not brought back by a join that overtakes
   rig.replica.resume();
   t.match(await rig.clock.run(joining, 10), { generationId: 3, members: { length: 1 } });
 });
+
+t.test("ids that are never taken up count toward the coordinator's limit until they lapse", async (t) => {
+  const rig = new GroupRig({ set: { 'group.coordinator.max.bytes': 2000 } });
+  const ask = async (groupId) => (await rig.call('JoinGroup', { ...new ClassicMember(rig).fields, groupId })).error;
+  t.same(
+    [await ask('a'), await ask('b'), await ask('c')],
+    ['MEMBER_ID_REQUIRED', 'MEMBER_ID_REQUIRED', 'GROUP_MAX_SIZE_REACHED'],
+  );
+  await rig.clock.advance(10_001);
+  t.equal(await ask('c'), 'MEMBER_ID_REQUIRED');
+});

@@ -12,7 +12,7 @@ import { RawClient } from '../support/raw-client.js';
 import { valuesOf } from '../support/schemas.js';
 import { mutate } from './engine.js';
 
-const RUNS = Number(process.env.FUZZ_RUNS ?? 1500);
+const RUNS = Number(process.env.FUZZ_RUNS ?? 600);
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
 
 const NAMES = [

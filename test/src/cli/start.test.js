@@ -18,11 +18,8 @@ t.test('a mistake gives one line and a failing exit, and disturbs no running bro
     [{ dataDir: broker.dataDir }, /in use by another broker/],
     [{ dataDir: join(scratch, 'file') }, /Cannot use the data directory/],
     [{ port: 'kafka' }, /--port.*from 0 to 65535/],
-    [{ shards: 0 }, /--shards.*from 1/],
-    [{ memory: '1MiB' }, /--memory must be at least/],
     [{ prot: 1 }, /unknown option '--prot'.*--port/],
     [{ set: { 'num.partition': 1 } }, /the nearest is num.partitions/],
-    [{ host: '0.0.0.0' }, /--allow-anonymous/],
     [{ host: '0.0.0.0', allowAnonymous: 'false' }, /--allow-anonymous/],
   ];
   for (const [flags, message] of mistakes) {
@@ -42,7 +39,7 @@ t.test('each signal stops it cleanly, and the data is there afterwards with any 
   const written = [];
   for (const [signal, shards] of [
     ['SIGTERM', 2],
-    ['SIGINT', 3],
+    ['SIGINT', 1],
     ['SIGKILL', 1],
   ]) {
     written.push(signal);

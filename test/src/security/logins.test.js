@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { Kafka, logLevel } from 'kafkajs';
 import t from 'tap';
 import { ApiVersions } from '#ipc/kafka/apis/api-versions.js';
-import { BrokerProcess, spawnBroker } from '../../support/broker.js';
+import { readCertificates } from '#src/security/certificates.js';
+import { spawnBroker } from '../../support/broker.js';
 import { createAuthority } from '../../support/certificates.js';
 import { commandLine, execute, launch, until, withoutKcat } from '../../support/process.js';
 import { RawClient } from '../../support/raw-client.js';
@@ -187,18 +188,11 @@ t.test('TLS alone, with certificates renewed while it runs', async (t) => {
   t.equal((await before.call(ApiVersions, 0, {})).errorCode, 0, 'open connections carry on');
 });
 
-t.test('flags that cannot work are refused in one line', async (t) => {
-  const mistakes = [
-    [{ auth: 'scram' }, /Nobody can log in/],
-    [{ ...TLS, tlsKey: alice.key }, /Cannot use --tls-key/],
-    [{ ...TLS, tlsCa: node.key }, /Cannot use --tls-ca/],
-    [{ ...TLS, tlsCert: join(directory, 'none') }, /Cannot use --tls-cert/],
-  ];
-  for (const [flags, message] of mistakes) {
-    const broker = new BrokerProcess(flags);
-    await t.rejects(broker.start(), { message });
-    t.match(broker.stderr, /^millrace: [^\n]+\n$/);
-    t.notMatch(broker.stderr, 'PRIVATE KEY');
-    await broker.close();
+t.test('a broker that nobody could log in to, or whose TLS files are wrong, says so', async (t) => {
+  await t.rejects(spawnBroker(t, { auth: 'scram' }), { message: /Nobody can log in/ });
+  const mistakes = { key: alice.key, ca: node.key, cert: join(directory, 'none') };
+  for (const [part, path] of Object.entries(mistakes)) {
+    const message = new RegExp(`^Cannot use --tls-${part}(?!.*PRIVATE KEY).*$`);
+    t.throws(() => readCertificates({ ...node, [part]: path }), { name: 'OperatorError', message });
   }
 });

@@ -14,6 +14,13 @@ def doom(*_):
     is_doomed = True
 
 
+def fail(_kind, error, _trace):
+    # An orderly exit would wait for ever in the consumer's destructor.
+    print(error, file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+sys.excepthook = fail
 signal.signal(signal.SIGUSR2, doom)
 common = {"bootstrap.servers": bootstrap, "reconnect.backoff.max.ms": 200, "log_level": 2}
 timing = {"session.timeout.ms": 1500, "heartbeat.interval.ms": 200} if protocol == "classic" else {}

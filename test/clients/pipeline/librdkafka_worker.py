@@ -51,7 +51,11 @@ while True:
     producer.begin_transaction()
     producer.produce(f"{name}-out", record.value().upper(), partition=record.partition())
     position = TopicPartition(record.topic(), record.partition(), record.offset() + 1)
+    # This call can hang for ever once the group's coordinator has left the broker list, so a hang ends the process.
+    # See https://github.com/confluentinc/librdkafka/issues/5511.
+    signal.alarm(5)
     producer.send_offsets_to_transaction([position], consumer.consumer_group_metadata())
+    signal.alarm(0)
     if is_doomed:
         producer.flush()
         os.kill(os.getpid(), signal.SIGKILL)

@@ -49,7 +49,7 @@ export const TOPIC_SETTINGS = {
   'compression.type': topic(
     oneOf('producer', 'uncompressed', 'gzip', 'snappy', 'lz4', 'zstd'),
     'producer',
-    'No effect: a batch keeps the codec that its producer chose.',
+    'The codec of stored batches. Any but `producer` makes the leader recompress those that differ.',
     'compression.type',
   ),
   'compression.zstd.level': topic(int(-131072, 22), 3, UNUSED, 'compression.zstd.level'),

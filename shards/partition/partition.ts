@@ -1,5 +1,5 @@
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
-import { isControl } from '../../ipc/records/batch.js';
+import { Compression, isControl } from '../../ipc/records/batch.js';
 import { DATA_TYPE, type Entry } from '../../storage/log/entry.js';
 import { type KafkaOffset, later } from '../../storage/offsets.js';
 import type { BatchRules } from '../../storage/records/validate.js';
@@ -24,6 +24,8 @@ export class Partition implements Service {
   readonly verifications = new Map<number, Verification>();
   /** Null until the view has given the topic's settings. */
   rules: BatchRules | null = null;
+  /** The codec that the topic's batches must have, or null if the producer chooses. */
+  compression: number | null = null;
   /** When a write was last turned away for a passing reason, or might have been. */
   refusedAtMs = -Infinity;
   private wasUnstable = false;
@@ -66,6 +68,8 @@ export class Partition implements Service {
     const settings = this.replica.partition?.topic.settings;
     if (settings === undefined) return;
     if (this.rules === null) this.refusedAtMs = this.shard.clock.monotonic();
+    const codec = settings['compression.type'];
+    this.compression = codec === 'producer' ? null : Compression[codec === 'uncompressed' ? 'none' : codec];
     this.rules = {
       maxBytes: settings['max.message.bytes'],
       needsKeys: settings['cleanup.policy'].includes('compact'),

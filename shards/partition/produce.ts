@@ -1,5 +1,6 @@
 import { Deadlines } from '../../ipc/deadlines.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
+import { recodeBatch } from '../../storage/records/recode.js';
 import { type Fault, validateBatch } from '../../storage/records/validate.js';
 import { AppendBatches } from '../messages/partitions.js';
 import type { Shard } from '../runtime/shard.js';
@@ -42,12 +43,15 @@ function start(partition: Partition | undefined, append: Append, records: Buffer
     append.fail(partition?.notLeaderError ?? ErrorCode.notLeaderOrFollower);
     return;
   }
-  const rejection = validateBatch(records, partition.rules, nowMs);
-  if (rejection === null) {
-    if (partition.rules.stampsAppendTime) append.logAppendTimeMs = nowMs;
-    admit(partition, append, records);
+  const { rules, compression } = partition;
+  const rejection = validateBatch(records, rules, nowMs);
+  if (rejection !== null) {
+    append.recordIndex = rejection.index;
+    append.fail(ERROR_OF[rejection.fault], rejection.message);
     return;
   }
-  append.recordIndex = rejection.index;
-  append.fail(ERROR_OF[rejection.fault], rejection.message);
+  if (rules.stampsAppendTime) append.logAppendTimeMs = nowMs;
+  const stored = compression === null ? records : recodeBatch(records, compression);
+  if (stored.length <= rules.maxBytes) admit(partition, append, stored);
+  else append.fail(ErrorCode.messageTooLarge, `in the topic's codec, the batch has ${stored.length} bytes`);
 }

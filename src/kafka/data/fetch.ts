@@ -11,6 +11,8 @@ type Response = ResponseOf<typeof Fetch>;
 type TopicResponse = NonNullable<Response['responses']>[number];
 type PartitionResponse = NonNullable<TopicResponse['partitions']>[number];
 
+const FIRST_ZSTD_VERSION = 10;
+
 /** Finds each partition's group. Those that have none get their error here. */
 function resolve(context: Context, session: FetchSession, all: readonly Followed[]): Map<Followed, number> {
   const errors = new Map<Followed, number>();
@@ -21,6 +23,8 @@ function resolve(context: Context, session: FetchSession, all: readonly Followed
       topic = session.usesIds
         ? locateTopicById(context, 'read', followed.topicId)
         : locateTopic(context, 'read', followed.topic);
+      const isZstd = typeof topic !== 'number' && topic.settings['compression.type'] === 'zstd';
+      if (isZstd && context.version < FIRST_ZSTD_VERSION) topic = ErrorCode.unsupportedCompressionType;
     }
     previous = followed;
     const partition = locatePartition(topic, followed.partition);

@@ -1,9 +1,15 @@
 import t from 'tap';
 import { DescribeProducers } from '#ipc/kafka/apis/describe-producers.js';
+import { Fetch } from '#ipc/kafka/apis/fetch.js';
 import { Produce } from '#ipc/kafka/apis/produce.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
+import { Compression, compression } from '#ipc/records/batch.js';
 import { buildBatch } from '#ipc/records/build.js';
+import { batchesOf } from '#ipc/records/read.js';
+import { SimulatedCluster } from '../../simulation/cluster.js';
+import { SimulatedConsumer } from '../../simulation/consumer.js';
 import { onePartition, TOPIC } from '../../simulation/one-partition.js';
+import { SimulatedProducer } from '../../simulation/producer.js';
 
 async function stage(settings) {
   const base = await onePartition({ settings });
@@ -94,4 +100,29 @@ t.test('old record formats, zstd before version 7 and odd acks are refused', asy
   t.equal(await errorOf(7, 'zstd', 2), ErrorCode.invalidRequiredAcks);
   t.equal(await errorOf(7, 'zstd'), 0);
   t.same(await readAll(), ['0=x']);
+});
+
+t.test("batches are stored in the topic's compression.type, if they fit in it", async (t) => {
+  const cluster = await SimulatedCluster.start({ shards: [1] });
+  const { client } = cluster;
+  const send = (topic, value, codec) => {
+    const batch = buildBatch({ records: [{ value }], compression: codec });
+    return cluster.run(new SimulatedProducer(client, topic, 0, {}).sendTo(0, batch));
+  };
+  for (const [codec, code] of Object.entries(Compression)) {
+    const configs = { 'compression.type': codec === 'none' ? 'uncompressed' : codec, 'max.message.bytes': 1000 };
+    await cluster.run(cluster.createTopic(codec, { configs }));
+    await cluster.settle();
+    for (const given of ['none', 'lz4']) await send(codec, given, given);
+    const { records, stored } = await cluster.run(new SimulatedConsumer(client, codec).fetch(0));
+    t.same(
+      [...batchesOf(records)].map((batch) => compression(batch)),
+      [code, code],
+    );
+    t.equal(`${stored.map(({ value }) => value)}`, 'none,lz4');
+  }
+  t.equal((await send('none', 'x'.repeat(5000), 'gzip')).errorCode, ErrorCode.messageTooLarge);
+  const topics = [{ topic: 'zstd', partitions: [{ partition: 0, fetchOffset: 0 }] }];
+  const { responses } = await cluster.run(client.send(0, Fetch, { topics }, { version: 9 }));
+  t.equal(responses[0].partitions[0].errorCode, ErrorCode.unsupportedCompressionType);
 });

@@ -16,7 +16,9 @@ const FENCED = [0, ErrorCode.producerFenced, ErrorCode.invalidProducerEpoch];
 export const chance = 0.4;
 
 export function prepare() {
-  return { settings: { 'transaction.abort.timed.out.transaction.cleanup.interval.ms': '500' } };
+  return {
+    settings: { 'transaction.abort.timed.out.transaction.cleanup.interval.ms': '500', 'log.cleaner.backoff.ms': '400' },
+  };
 }
 
 /** Runs one transaction, and returns whether its producer can go on. */
@@ -125,7 +127,10 @@ export async function run(scenario) {
   const { cluster } = scenario;
   const ids = ['one', 'two'];
   const transactions = new Map();
-  await cluster.createTopic(TOPIC, { partitions: PARTITIONS.length, configs: { 'segment.bytes': 4096 } });
+  // Every key is unique, so compaction may remove only aborted records and markers.
+  const compaction = { 'cleanup.policy': 'compact,delete', 'min.cleanable.dirty.ratio': 0, 'delete.retention.ms': 0 };
+  const configs = { 'segment.bytes': 2048, ...(cluster.random.chance(0.5) && compaction) };
+  await cluster.createTopic(TOPIC, { partitions: PARTITIONS.length, configs });
   await Promise.all([
     ...ids.map((id) => produce(scenario, id, transactions)),
     ...PARTITIONS.map((partition) => tail(scenario, partition, transactions)),

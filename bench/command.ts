@@ -28,6 +28,7 @@ interface Flags {
   readonly rate?: number;
   readonly maxGib: number;
   readonly dir: string;
+  readonly store?: string;
   readonly output?: string;
   readonly json?: boolean;
 }
@@ -81,7 +82,7 @@ async function bench(names: string[], flags: Flags, command: Command): Promise<v
   const runner = new Runner({
     subject:
       bootstrap === undefined
-        ? millraceTarget({ directory, shards, flags: brokerFlag })
+        ? millraceTarget({ directory, shards, flags: brokerFlag, store: flags.store })
         : remoteTarget('Broker', { bootstrap }, pids),
     peer,
     peerFlush: flags.peerFlush ?? false,
@@ -129,6 +130,7 @@ export function define(command: Command): void {
     .option('--rate <records>', "a second, in open loops (default: half the peer's small, else 10000)", positive)
     .option('--max-gib <size>', 'a run ends early once it has stored this much', positive, 8)
     .option('--dir <folder>', 'where started brokers keep their data, which is deleted', '.')
+    .option('--store <url>', 's3://BUCKET/PREFIX for the tiered scenarios, reached through the AWS_* variables')
     .option('--output <folder>', 'write results.md, results.json and results.svg here')
     .option('--json', 'print JSON in place of the table')
     .addHelpText('after', catalogue)

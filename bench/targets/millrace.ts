@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { loginAs } from '../../ipc/client/sasl.js';
+import { OperatorError } from '../../ipc/errors.js';
 import { type Launcher, LocalCluster } from './local.js';
 import { LOOPBACK } from './ports.js';
 import type { Target } from './target.js';
@@ -17,10 +18,13 @@ export interface MillraceOptions {
   readonly shards?: number;
   /** Further flags for `millrace start`. */
   readonly flags: readonly string[];
+  /** An s3:// URL, for tiered plans. */
+  readonly store?: string;
 }
 
-export function millraceTarget({ directory, shards, flags }: MillraceOptions): Target {
+export function millraceTarget({ directory, shards, flags, store }: MillraceOptions): Target {
   const password = randomUUID();
+  let prefix = '';
   const launcher: Launcher = {
     peerPorts: shards ?? availableParallelism(),
     authenticate: loginAs({ mechanism: 'SCRAM-SHA-256', user: SUPERUSER, password }),
@@ -35,11 +39,18 @@ export function millraceTarget({ directory, shards, flags }: MillraceOptions): T
       if (certificate !== null) all.push('--tls-cert', certificate.cert, '--tls-key', certificate.key);
       if (plan.authentication) all.push('--auth', 'scram', '--superuser', SUPERUSER);
       if (plan.eagerHousekeeping) all.push(...EAGER_HOUSEKEEPING.flatMap((setting) => ['--set', setting]));
+      if (plan.tiered) all.push('--tiered-storage', prefix, '--set', 'remote.log.manager.task.interval.ms=1000');
       return {
         argv: [process.execPath, PROGRAM, 'start', ...all.map(String), ...flags],
         env: plan.authentication ? { MILLRACE_SUPERUSER_PASSWORD: password } : undefined,
       };
     },
   };
-  return { name: 'Millrace', kind: 'millrace', start: (plan) => LocalCluster.start(launcher, plan, directory) };
+  const start: Target['start'] = async (plan) => {
+    if (!plan.tiered) return LocalCluster.start(launcher, plan, directory);
+    if (!store?.startsWith('s3://')) throw new OperatorError('this needs --store s3://BUCKET/PREFIX');
+    prefix = `${store}/${randomUUID()}`;
+    return Object.assign(await LocalCluster.start(launcher, plan, directory), { store: prefix });
+  };
+  return { name: 'Millrace', kind: 'millrace', start };
 }

@@ -8,6 +8,8 @@ export interface ClusterPlan {
   readonly authentication?: boolean;
   /** Retention and compaction look for work several times a second. */
   readonly eagerHousekeeping?: boolean;
+  /** It has tiered storage, under a new prefix below --store. */
+  readonly tiered?: boolean;
   readonly openFilesLimit?: number;
 }
 
@@ -15,6 +17,8 @@ export interface Cluster {
   readonly client: Client;
   /** The brokers' processes, for CPU and memory. Empty if they are unknown. */
   readonly pids: readonly number[];
+  /** The value of --tiered-storage, if the plan is tiered. */
+  readonly store?: string;
   stop(): Promise<void>;
 }
 

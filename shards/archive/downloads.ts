@@ -21,6 +21,10 @@ class Shared<Value extends object> {
     this.loaded = new LRUCache({ maxSize: maxBytes });
   }
 
+  peek(key: string): Value | undefined {
+    return this.loaded.get(key);
+  }
+
   get(key: string, bytes: number, load: () => Promise<Value>): Promise<Value> {
     const known = this.loaded.get(key) ?? this.loading.get(key);
     if (known !== undefined) return Promise.resolve(known);
@@ -35,6 +39,10 @@ class Shared<Value extends object> {
   }
 }
 
+function chunkName(key: string, { position }: Chunk): string {
+  return `${key}@${position}`;
+}
+
 export async function downloadIndex(store: ObjectStore, key: string, extent: Extent): Promise<ObjectIndex> {
   return storedIndex.decode(key, await store.get(key, { position: dataBytesOf(extent), bytes: extent.indexBytes }));
 }
@@ -46,6 +54,8 @@ export async function downloadChunk(store: ObjectStore, key: string, chunk: Chun
 /** One shard's reads from the bucket. They reject with a `StoreError` or `ObjectDamage`. */
 export class Downloads {
   readonly counts = { reads: 0, diskHits: 0, chunkDownloads: 0, downloadedBytes: 0 };
+  /** When a client's read last failed or timed out for a fault of the store. */
+  lastFailureMs = -Infinity;
   private readonly chunks: Shared<Buffer>;
   private readonly indexes: Shared<ObjectIndex>;
   private readonly pages: Shared<Extent[]>;
@@ -80,8 +90,12 @@ export class Downloads {
 
   chunk(folder: string, extent: Extent, chunk: Chunk): Promise<Buffer> {
     const key = extentKey(folder, extent);
-    const name = `${key}@${chunk.position}`;
+    const name = chunkName(key, chunk);
     return this.chunks.get(name, chunk.bytes, () => this.inSlot(() => this.loadChunk(name, key, chunk)));
+  }
+
+  chunkAtHand(folder: string, extent: Extent, chunk: Chunk): Buffer | undefined {
+    return this.chunks.peek(chunkName(extentKey(folder, extent), chunk));
   }
 
   private async loadChunk(name: string, key: string, chunk: Chunk): Promise<Buffer> {

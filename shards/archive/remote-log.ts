@@ -1,4 +1,3 @@
-import { EMPTY } from '../../ipc/codec/bytes.js';
 import * as batch from '../../ipc/records/batch.js';
 import { RecordCursor } from '../../ipc/records/cursor.js';
 import { asKafka, type KafkaOffset } from '../../storage/offsets.js';
@@ -7,6 +6,9 @@ import type { Extent, Manifest } from './manifest.js';
 import { walk } from './pages.js';
 import type { EpochEnd, RemoteBatches, TimedOffset } from './remote-tier.js';
 import type { Chunk, ObjectIndex } from './stored.js';
+
+/** One read takes no further chunk beyond this, since it is copied within one turn of the loop. */
+const MAX_READ_BYTES = 4 * 2 ** 20;
 
 interface Located {
   readonly extent: Extent;
@@ -48,28 +50,33 @@ export class RemoteLog {
     return null;
   }
 
+  /** Goes on into further chunks only while they are in memory, so that what is at hand waits for nothing. */
   async read(offset: KafkaOffset, maxBytes: number): Promise<RemoteBatches> {
-    for await (const { extent, index, chunk } of this.chunks(offset)) {
-      const bytes = await this.downloads.chunk(this.folder, extent, chunk);
+    const first = await this.chunks(offset).next();
+    if (first.done) return { pieces: [], bytes: 0, endOffset: this.manifest.endOffset, aborted: [] };
+    const { extent, index, chunk } = first.value;
+    const pieces: Buffer[] = [];
+    let bytes = 0;
+    let endOffset = offset;
+    let source: Buffer | undefined = await this.downloads.chunk(this.folder, extent, chunk);
+    for (let next = index.chunks.indexOf(chunk) + 1; source !== undefined; next++) {
       let from = 0;
-      while (batch.endOffset(bytes, from) <= offset) from += batch.batchBytes(bytes, from);
-      let last = from;
-      let to = from + batch.batchBytes(bytes, from);
-      for (
-        ;
-        to < bytes.length && to + batch.batchBytes(bytes, to) - from <= maxBytes;
-        to += batch.batchBytes(bytes, to)
-      ) {
-        last = to;
+      while (batch.endOffset(source, from) <= offset) from += batch.batchBytes(source, from);
+      let to = from;
+      while (to < source.length && (bytes === 0 || bytes + batch.batchBytes(source, to) <= maxBytes)) {
+        endOffset = asKafka(batch.endOffset(source, to));
+        bytes += batch.batchBytes(source, to);
+        to += batch.batchBytes(source, to);
       }
-      const baseOffset = batch.baseOffset(bytes, from);
-      const endOffset = asKafka(batch.endOffset(bytes, last));
-      const aborted = [...index.aborted, ...this.manifest.abandoned]
-        .filter(({ firstOffset, lastOffset }) => firstOffset < endOffset && lastOffset >= baseOffset)
-        .sort((a, b) => a.firstOffset - b.firstOffset);
-      return { records: bytes.subarray(from, to), endOffset, aborted };
+      pieces.push(source.subarray(from, to));
+      const following: Chunk | undefined =
+        to === source.length && bytes < MAX_READ_BYTES ? index.chunks[next] : undefined;
+      source = following && this.downloads.chunkAtHand(this.folder, extent, following);
     }
-    return { records: EMPTY, endOffset: this.manifest.endOffset, aborted: [] };
+    const aborted = [...index.aborted, ...this.manifest.abandoned]
+      .filter(({ firstOffset, lastOffset }) => firstOffset < endOffset && lastOffset >= offset)
+      .sort((a, b) => a.firstOffset - b.firstOffset);
+    return { pieces, bytes, endOffset, aborted };
   }
 
   /** Starts to download the `count` chunks from `offset` on, side by side. */

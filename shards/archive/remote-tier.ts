@@ -13,7 +13,8 @@ export interface RemoteBatches {
    * Whole batches in private memory, all below the last stable offset; the first may exceed the limit. Empty if
    * compaction left nothing between the offset and `endOffset`, where the reader then goes on.
    */
-  readonly records: Buffer;
+  readonly pieces: readonly Buffer[];
+  readonly bytes: number;
   readonly endOffset: KafkaOffset;
   /** Every aborted transaction that overlaps the batches, sorted by first offset. */
   readonly aborted: readonly AbortedRange[];

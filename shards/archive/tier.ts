@@ -7,6 +7,7 @@ import type { EpochEnd, RemoteBatches, RemoteTier, TimedOffset, Unavailable } fr
 
 /** A slow store must not hold up the local partitions of the same fetch. The download goes on, for the retry. */
 const READ_DEADLINE_MS = 5000;
+const IMPATIENT_MS = READ_DEADLINE_MS + 1000;
 /** How many readers of one partition can be recognised as sequential at a time. */
 const MAX_STREAMS = 8;
 
@@ -64,17 +65,24 @@ export class Tier implements RemoteTier {
     const { bucket, archive } = this;
     if (bucket === null) return 'unavailable';
     const { manifest } = archive;
+    const { downloads, faults, store } = bucket;
+    const { clock } = bucket.shard;
     const report = (error: unknown): Unavailable => {
-      bucket.faults.reportUnlessExpired(error, manifest.startOffset !== this.startOffset);
+      if (error instanceof StoreError) downloads.lastFailureMs = clock.monotonic();
+      faults.reportUnlessExpired(error, manifest.startOffset !== this.startOffset);
       return 'unavailable';
     };
-    const answer = ask(new RemoteLog(manifest, archive.folder, bucket.downloads), bucket, report).catch(report);
+    const slow = (): StoreError =>
+      new StoreError('unavailable', `A read from ${store.url} took over ${READ_DEADLINE_MS / 1000} s.`);
     return new Promise((resolve, reject) => {
-      const timer = bucket.shard.clock.after(READ_DEADLINE_MS, () => {
-        const { url } = bucket.store;
-        resolve(report(new StoreError('unavailable', `A read from ${url} took over ${READ_DEADLINE_MS / 1000} s.`)));
-      });
-      answer.then(resolve, reject).finally(() => timer.cancel());
+      const overdue = clock.after(READ_DEADLINE_MS, () => resolve(report(slow())));
+      // While the store is failing, only what is in memory is served. Otherwise each partition of a fetch would take its
+      // turn at failing, and the local ones among them would starve.
+      if (clock.monotonic() - downloads.lastFailureMs < IMPATIENT_MS) clock.soon(() => resolve('unavailable'));
+      ask(new RemoteLog(manifest, archive.folder, downloads), bucket, report)
+        .catch(report)
+        .then(resolve, reject)
+        .finally(() => overdue.cancel());
     });
   }
 }

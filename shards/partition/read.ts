@@ -1,7 +1,9 @@
 /** One partition's part of a fetch, from the cache, the disk or the bucket. */
+
 import { EMPTY } from '../../ipc/codec/bytes.js';
 import type { Decoded } from '../../ipc/codec/schema.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
+import { type PinnedBytes, pinCopy } from '../../storage/cache/copy.js';
 import { DamageError, type LogRead } from '../../storage/log/types.js';
 import { asKafka, type KafkaOffset } from '../../storage/offsets.js';
 import type { readRequest } from '../messages/partitions.js';
@@ -25,7 +27,7 @@ export class PartitionRead {
   inline: Buffer = EMPTY;
   ranges: readonly number[] = NONE;
   bytes = 0;
-  pinned: LogRead | null = null;
+  pinned: PinnedBytes | null = null;
   /** Where the visible log ended when the read began, or -1 if it had more than the read could take. */
   reachedEnd = -1;
 
@@ -112,14 +114,16 @@ export class PartitionRead {
       const isGone = offset < replica.log.kafkaStart;
       return isGone ? this.refuseRange(partition) : this.fail(ErrorCode.kafkaStorageError);
     }
-    if (read.records.length === 0) {
+    if (read.bytes === 0) {
       const next = read.endOffset;
       const goesOn = next > offset && next < end && next >= replica.log.kafkaStart;
       return goesOn ? this.readFrom(partition, next, end, maxBytes, atLeastOne) : undefined;
     }
-    if (read.records.length > maxBytes && !atLeastOne) return;
-    this.inline = read.records;
-    this.bytes = read.records.length;
+    if (read.bytes > maxBytes && !atLeastOne) return;
+    this.pinned = pinCopy(shard.store.context.cache, read.pieces);
+    if (this.pinned === null) return;
+    this.ranges = this.pinned.ranges;
+    this.bytes = read.bytes;
     if (this.request.committedOnly) this.aborted = read.aborted;
   }
 

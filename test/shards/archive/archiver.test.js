@@ -133,6 +133,9 @@ for (const [trouble, fault] of Object.entries({ down: 'unavailable', refusing: '
     const request = { topics: [{ topic: 'events', partitions: [{ partition: 0, fetchOffset: 0 }] }] };
     const { responses } = await cluster.run(cluster.client.send(0, Fetch, request, { timeoutMs: 10_000 }));
     t.equal(responses[0].partitions[0].errorCode, ErrorCode.kafkaStorageError);
+    const failedAtMs = cluster.clock.monotonic();
+    t.equal((await cluster.run(consumer.fetchFrom(0, 20))).errorCode, ErrorCode.kafkaStorageError);
+    t.ok(cluster.clock.monotonic() - failedAtMs < 50, 'later reads do not wait their turn to fail');
     t.match(stage.errors, { length: 1, 0: /simulated.*Writes and local reads go on/ }, 'the cause is named once');
 
     Object.assign(bucket, { fault: null, onStep: () => {} });

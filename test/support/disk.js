@@ -39,6 +39,13 @@ class SimulatedFile {
     this.durableLength = Math.max(this.durableLength, to);
   }
 
+  copy() {
+    return Object.assign(new SimulatedFile(), this, {
+      blocks: [...this.blocks],
+      durableBlocks: [...this.durableBlocks],
+    });
+  }
+
   /** What was not flushed is kept, lost, or kept in some of its sectors. */
   losePower(random) {
     const keeps = random.pick([0, 0, 0.5, 0.95, 1]);
@@ -72,6 +79,19 @@ class SimulatedDirectory {
   flush() {
     this.durableEntries = new Map(this.entries);
     this.unflushed = [];
+  }
+
+  /** `copies` keeps a file one file, under all the names that it has had. */
+  copy(copies = new Map()) {
+    const copyStep = ([name, node]) => {
+      if (node && !copies.has(node)) copies.set(node, node.copy(copies));
+      return [name, node && copies.get(node)];
+    };
+    return Object.assign(new SimulatedDirectory(), {
+      entries: new Map([...this.entries].map(copyStep)),
+      durableEntries: new Map([...this.durableEntries].map(copyStep)),
+      unflushed: this.unflushed.map((steps) => steps.map(copyStep)),
+    });
   }
 
   losePower(random) {
@@ -147,6 +167,11 @@ export class SimulatedDisk {
     const next = this.crash();
     this.#root.losePower(this.random);
     return next;
+  }
+
+  /** A separate disk in the same state, with the same things still unflushed. */
+  fork(seed) {
+    return new SimulatedDisk({ ...this.#options, seed, totalBytes: this.totalBytes }, this.#root.copy());
   }
 
   withClock(clock) {

@@ -5,13 +5,13 @@ import { join, resolve } from 'node:path';
 import { Client, type TopicMetadata } from '../../ipc/client/client.js';
 import { ZERO_UUID } from '../../ipc/codec/schema.js';
 import { OperatorError } from '../../ipc/errors.js';
+import { LOOPBACK } from '../../src/node/ports.js';
 import { Producer } from '../load/producer.js';
 import type { Shape } from '../load/shapes.js';
 import { measureProducer } from '../load/steps.js';
 import type { Measurement } from '../measure.js';
 import { Trial, type TrialOptions } from '../scenario.js';
 import { produceFigures } from '../scenarios/produce.js';
-import { LOOPBACK } from '../targets/ports.js';
 
 const TOPIC: TopicMetadata = {
   name: 'floor',

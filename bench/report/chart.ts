@@ -25,7 +25,7 @@ function group(row: Row, columns: readonly string[], top: number): { shapes: str
     .map((name, column) => ({ name, column, value: median(row.runs[name]) ?? Number.NaN }))
     .filter(({ value }) => !Number.isNaN(value));
   const scale = BAR_WIDTH / (Math.max(...bars.map(({ value }) => value)) || 1);
-  const caption = row.better === 'higher' ? row.unit : `${row.name} ${row.unit}, less is better`;
+  const caption = row.better === 'higher' ? row.unit : `${row.name}, ${row.unit || 'count'}; less is better`;
   const shapes = [
     text(12, top + 10, row.scenario, 'font-weight="bold"'),
     text(12, top + 24, caption, 'fill="#666" font-size="10"'),

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, type TopicMetadata } from '../../ipc/client/client.js';
 import { produce, readPartition } from '../../ipc/client/records.js';
 import { buildBatch } from '../../ipc/records/build.js';
+import { LOOPBACK } from '../../src/node/ports.js';
 import { ensure } from '../load/ledger.js';
 import { cost } from '../measure.js';
 import type { Scenario, Trial } from '../scenario.js';
 import type { NodeProcess } from '../targets/node-process.js';
-import { LOOPBACK } from '../targets/ports.js';
 
 const PARTITIONS = 120;
 const POLL_MS = 10;

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { OperatorError } from '../../ipc/errors.js';
+import { LOOPBACK } from '../../src/node/ports.js';
 import { type Launcher, type Layout, LocalCluster, type NodeLayout, run } from './local.js';
 import { EAGER_HOUSEKEEPING } from './millrace.js';
-import { LOOPBACK } from './ports.js';
 import type { Target } from './target.js';
 
 /** Any sixteen bytes in base64 will do. */

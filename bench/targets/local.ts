@@ -8,8 +8,8 @@ import { Client, type ClientOptions } from '../../ipc/client/client.js';
 import { ConnectionError } from '../../ipc/client/errors.js';
 import { OperatorError } from '../../ipc/errors.js';
 import { Metadata } from '../../ipc/kafka/apis/metadata.js';
+import { freePorts, LOOPBACK } from '../../src/node/ports.js';
 import { type Command, NodeProcess } from './node-process.js';
-import { freePorts, LOOPBACK } from './ports.js';
 import type { Cluster, ClusterPlan } from './target.js';
 
 export const run = promisify(execFile);

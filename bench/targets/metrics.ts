@@ -1,5 +1,5 @@
+import { LOOPBACK } from '../../src/node/ports.js';
 import type { LocalCluster } from './local.js';
-import { LOOPBACK } from './ports.js';
 
 /** The sum of one of Millrace's metrics over all nodes and labels. */
 export async function metricOf({ nodes }: LocalCluster, name: string): Promise<number> {

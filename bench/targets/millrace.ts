@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { loginAs } from '../../ipc/client/sasl.js';
 import { OperatorError } from '../../ipc/errors.js';
+import { LOOPBACK } from '../../src/node/ports.js';
 import { type Launcher, LocalCluster } from './local.js';
-import { LOOPBACK } from './ports.js';
 import type { Target } from './target.js';
 
 export const PROGRAM = fileURLToPath(new URL('../../../bin/millrace.cjs', import.meta.url));

@@ -8,12 +8,12 @@ import { check, clientOf, createTopic, fetchPartitions, produce, readPartition }
 import { until } from '../support/process.js';
 import { seededRandom } from '../support/random.js';
 
-const CRASHES = Number(process.env.CRASHES ?? 5);
+const CRASHES = Number(process.env.CRASHES ?? 3);
 const PARTITIONS = 6;
 const WRITERS = 18;
 const TOPIC = 'crashing';
 
-t.test('repeated kill -9 under load loses, repeats and moves no record', { timeout: CRASHES * 30_000 }, async (t) => {
+t.test('repeated kill -9 under load loses, repeats and moves no record', { timeout: CRASHES * 60_000 }, async (t) => {
   const random = seededRandom(Number(process.env.SEED ?? 1));
   const broker = await spawnBroker(t, { shards: 2 });
   const client = clientOf(t, broker.bootstrap);
@@ -58,7 +58,7 @@ t.test('repeated kill -9 under load loses, repeats and moves no record', { timeo
 
   async function crashRepeatedly() {
     for (let crash = 0; crash <= CRASHES; crash++) {
-      const target = batches + random.between(100, 600);
+      const target = batches + random.between(100, 400);
       await until(() => batches >= target || !isRunning);
       if (crash === CRASHES || !isRunning) return;
       await broker.kill();

@@ -144,7 +144,10 @@ async function journal() {
   return { corpus, parse, refusals: ['OperatorError'] };
 }
 
-/** A consumer of a mutated segment gets exactly what was written, or an error. */
+/**
+ * A consumer of a mutated segment gets an error, or as many records as were written, each of them undamaged. Kafka's
+ * checksum does not cover a batch's offset, so one batch copied exactly over another, checksum and all, goes unnoticed.
+ */
 async function segments() {
   const node = await stores.StorageNode.started();
   const log = node.create(1);
@@ -158,7 +161,8 @@ async function segments() {
     log.context.cache.forget(file.pages);
     log.damage = null;
     log.owner.damage.length = 0;
-    assert.deepEqual(await node.run(stores.valuesOf(log)), values);
+    const read = await node.run(stores.valuesOf(log));
+    assert(read.length === values.length && read.every((value) => values.includes(value)));
   };
   return { corpus: [{ bytes: node.disk.peek(file.path).subarray(0, file.size) }], parse, refusals: ['DamageError'] };
 }

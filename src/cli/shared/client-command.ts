@@ -50,10 +50,22 @@ async function authenticationOf({
   return (await import('../../../ipc/client/sasl.js')).loginAs({ mechanism, user, password });
 }
 
+async function tlsOf({ tls, tlsCa, tlsCert, tlsKey }: ClientFlags): Promise<ClientOptions['tls']> {
+  const files = [tlsCa, tlsCert, tlsKey];
+  if (!tls && files.every((path) => path === undefined)) return undefined;
+  const [ca, cert, key] = files.map((path) => (path === undefined ? undefined : readText(path)));
+  try {
+    (await import('node:tls')).createSecureContext({ cert, key });
+  } catch (cause) {
+    const advice = '--tls-cert and --tls-key must be a certificate and its unencrypted key, as PEM';
+    throw new OperatorError(`${advice} (${(cause as Error).message})`, { cause });
+  }
+  return { ca, cert, key };
+}
+
 async function connect(flags: ClientFlags): Promise<Client> {
-  const { bootstrap, timeout, tlsCa, tlsCert, tlsKey } = flags;
-  const [ca, cert, key] = [tlsCa, tlsCert, tlsKey].map((path) => (path === undefined ? undefined : readText(path)));
-  const tls = flags.tls || ca || cert || key ? { ca, cert, key } : undefined;
+  const { bootstrap, timeout } = flags;
+  const tls = await tlsOf(flags);
   if (flags.mechanism === 'PLAIN' && tls === undefined) {
     throw new OperatorError('PLAIN would send the password as it is; add --tls, or use SCRAM');
   }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import kafkajs from 'kafkajs';
 import t from 'tap';
 import { buildBatch } from '#ipc/records/build.js';
-import { spawnBroker } from '../../support/broker.js';
+import { BIN, spawnBroker } from '../../support/broker.js';
 import { clientOf, createTopic, produce, produceValues, readPartition, readValues } from '../../support/client.js';
 import { commandLine, until } from '../../support/process.js';
 
@@ -110,6 +110,7 @@ t.test('mistakes get one line and status 1', async (t) => {
   const mistakes = {
     'topic list -b 127.0.0.1:0': /no answer from 127.0.0.1:0.*check that the broker runs/,
     [`topic list -b 127.0.0.1:${broker.adminPort}`]: /not a Kafka response/,
+    [`topic list --tls-cert ${BIN}`]: /must be a certificate and its unencrypted key/,
     'topic create x -p 0': /whole number from 1/,
     'topic produce x missing.txt': /cannot read missing.txt/,
     'topic consume nowhere': /UNKNOWN_TOPIC_OR_PARTITION: topic "nowhere"/,

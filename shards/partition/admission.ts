@@ -65,17 +65,21 @@ function admitInSequence(
     return;
   } else if (batch.isTransactional(records) && !(isOpen && known.epoch === epoch) && verifiedEpoch !== epoch) {
     void verify(partition, append, copyOf(records));
-  } else if (known === undefined || isNext(append, records, known)) {
+  } else if (known === undefined || isNext(partition, append, records, known)) {
     const baseOffset = replica.appendBatch(records, append);
     append.baseOffset = baseOffset;
     producers.onAppended(known, records, baseOffset);
   }
 }
 
-function isNext(append: Append, records: Buffer, known: Producer): boolean {
+function isNext(partition: Partition, append: Append, records: Buffer, known: Producer): boolean {
   const expected = expectedSequence(known, batch.producerEpoch(records));
   if (batch.baseSequence(records) === expected) return true;
-  append.fail(ErrorCode.outOfOrderSequenceNumber, `the next sequence is ${expected}`);
+  // Clients take this for lost data, and a deposed leader has merely missed the batches in between.
+  void partition.replica.confirmLeadership().then((leads) => {
+    if (leads) append.fail(ErrorCode.outOfOrderSequenceNumber, `the next sequence is ${expected}`);
+    else append.fail(ErrorCode.notLeaderOrFollower);
+  });
   return false;
 }
 

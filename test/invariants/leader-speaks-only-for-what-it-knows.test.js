@@ -56,6 +56,16 @@ t.test('a deposed leader does not call an offset out of range', async (t) => {
   t.equal((await cluster.run(consumer.fetch(4))).errorCode, ErrorCode.offsetOutOfRange, 'whereas the real one may');
 });
 
+t.test('a deposed leader does not accuse a producer of skipping a sequence', async (t) => {
+  const { cluster, producer, group, leader, batchOf, write } = await onePartition();
+  await write('a');
+  const wake = await depose(cluster, leader, group);
+  await write('b');
+  wake();
+  const { errorCode } = await cluster.run(producer.sendTo(leader.id, batchOf('c')));
+  t.equal(errorCode, ErrorCode.notLeaderOrFollower);
+});
+
 t.test('a deposed coordinator does not tell what a group has committed', async (t) => {
   const { cluster } = await onePartition();
   const { client } = cluster;

@@ -13,7 +13,7 @@ function linger({ clock, random }) {
   return sleep(clock, 4000 ** random());
 }
 
-function shuffled(items, random) {
+export function shuffled(items, random) {
   return items
     .map((item) => [random(), item])
     .sort(([a], [b]) => a - b)
@@ -208,7 +208,8 @@ export const FAULTS = {
       const topics = [{ name: partition.topic.name, partitions: [{ partitionIndex: partition.index, replicas }] }];
       return client.sendToAny(AlterPartitionReassignments, { timeoutMs: 1000, topics });
     };
-    const count = cluster.needsThreeCopies ? 3 + random.below(2) : 1 + random.below(nodes.length);
+    const fewest = cluster.needsThreeCopies ? 3 : partition.topic.settings['min.insync.replicas'];
+    const count = fewest + random.below(3);
     await move(
       shuffled(nodes, random)
         .slice(0, count)

@@ -4,6 +4,8 @@ import { FAULTS } from './faults.js';
 import { PLANTED_BUGS } from './planted-bugs.js';
 import { Scenario, WORKLOADS } from './scenario.js';
 
+const PROGRESS_SEEDS = 250;
+
 function parseSeeds(text) {
   const [, first, last = first] = /^(\d+)(?:\.\.(\d+))?$/.exec(text) ?? [];
   if (first === undefined || Number(last) < Number(first)) throw new InvalidArgumentError('Give N, or FIRST..LAST.');
@@ -39,7 +41,12 @@ for (let seed = first; seed <= last; seed++) {
     console.log(`seed ${seed} failed: ${options.seed ? error.stack : error.message.split('\n')[0]}`);
   }
   events += scenario.cluster.clock.eventCount;
+  if (seed % PROGRESS_SEEDS === 0 && seed < last) report(seed);
 }
-const cpuSeconds = (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
-console.log(`${failures} of ${last - first + 1} seeds failed; ${events} events, ${cpuSeconds.toFixed(1)} s of CPU`);
+report(last);
 process.exitCode = failures === 0 ? 0 : 1;
+
+function report(seed) {
+  const cpuSeconds = (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
+  console.log(`${failures} of ${seed - first + 1} seeds failed; ${events} events, ${cpuSeconds.toFixed(1)} s of CPU`);
+}

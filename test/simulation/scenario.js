@@ -7,14 +7,15 @@ import { CONTROLLER_GROUP } from '#ipc/placement.js';
 import { seededRandom } from '../support/random.js';
 import { SimulatedClient } from './client.js';
 import { SimulatedCluster } from './cluster.js';
-import { DESTRUCTIVE, FAULTS, installCongestion } from './faults.js';
+import { DESTRUCTIVE, FAULTS, installCongestion, shuffled } from './faults.js';
 import { demand } from './invariants.js';
 
-const FAULTY_MS = 8000;
+const FAULTY_MS = [2000, 2000, 4000, 8000];
+const MOST_WORKLOADS = 2;
 const RECOVERY_LIMIT_MS = 90_000;
 
 /**
- * Each file in workloads/ exports `run(scenario)`, and the `chance` that a seed includes it. It may export
+ * Each file in workloads/ exports `run(scenario)`, and the `chance` that a seed considers it. It may export
  * `prepare(random)` too, which returns `{ settings, areas, environment }` for the cluster, and `state` for `run`.
  */
 export const WORKLOADS = {};
@@ -33,6 +34,11 @@ function seedCrypto(random) {
   return () => use(randomBytes);
 }
 
+function chooseWorkloads(random) {
+  const chosen = Object.keys(WORKLOADS).filter((name) => random.chance(WORKLOADS[name].chance));
+  return shuffled(chosen, random).slice(0, 1 + random.below(MOST_WORKLOADS));
+}
+
 export class Scenario {
   /** True while faults are being injected. */
   isFaulty = true;
@@ -40,13 +46,14 @@ export class Scenario {
   /** `workloads` and `faults` are lists of names, in place of those that the seed would choose. */
   constructor(seed, { workloads, faults, onTrace } = {}) {
     const random = seededRandom(~seed);
-    const shards = Array.from({ length: random.pick([3, 3, 3, 5]) }, () => random.pick([1, 1, 2, 3]));
+    const shards = Array.from({ length: random.pick([3, 3, 3, 3, 5]) }, () => random.pick([1, 1, 1, 2, 2, 3]));
     // A few kinds at a time reach states that all kinds together would keep breaking up.
     const share = random.pick([0.2, 0.4, 1]);
     const chosen = Object.keys(FAULTS).filter(() => random.chance(share));
     this.faults = faults ?? (chosen.length > 0 ? chosen : ['powerLoss']);
-    this.faultGapMs = random.pick([300, 800, 2000]);
-    this.workloads = workloads ?? Object.keys(WORKLOADS).filter((name) => random.chance(WORKLOADS[name].chance));
+    this.faultGapMs = random.pick([200, 500, 1500]);
+    this.faultyMs = random.pick(FAULTY_MS);
+    this.workloads = workloads ?? chooseWorkloads(random);
     const prepared = this.workloads.map((name) => WORKLOADS[name].prepare?.(random.fork()) ?? {});
     this.prepared = prepared;
     this.cluster = new SimulatedCluster({
@@ -95,7 +102,7 @@ export class Scenario {
     follow('faults', this.calm);
     for (const [index, name] of this.workloads.entries())
       follow(name, WORKLOADS[name].run(this, this.prepared[index].state));
-    const isLate = () => cluster.clock.monotonic() > FAULTY_MS + RECOVERY_LIMIT_MS;
+    const isLate = () => cluster.clock.monotonic() > this.faultyMs + RECOVERY_LIMIT_MS;
     await cluster.until(() => unfinished.size === 0 || isLate(), Infinity);
     demand(unfinished.size === 0, 'progress', () => `${[...unfinished]} never ended; ${cluster.unrest()}`);
 
@@ -111,7 +118,7 @@ export class Scenario {
     const active = [];
     // Most runs let the cluster be founded in peace, so that they have time to get further.
     if (random.chance(0.85)) await cluster.client.retry(() => cluster.nodes.every((node) => node.isReady));
-    for (const endMs = clock.monotonic() + FAULTY_MS; clock.monotonic() < endMs; ) {
+    for (const endMs = clock.monotonic() + this.faultyMs; clock.monotonic() < endMs; ) {
       if (this.faults.length > 0) active.push(FAULTS[random.pick(this.faults)](cluster));
       await sleep(clock, random.between(0, this.faultGapMs));
     }

@@ -1,16 +1,21 @@
 import { crc32c } from '@node-rs/crc32';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
+import type { Clock } from '../../ipc/clock.js';
 import type { DiskCache } from '../../storage/objects/disk-cache.js';
 import { type ObjectStore, StoreError } from '../../storage/objects/object-store.js';
 import { extentKey } from './layout.js';
 import { DOWNLOADS_AT_ONCE, type Limits, MAX_WAITING_DOWNLOADS } from './limits.js';
-import { dataBytesOf, type Extent } from './manifest.js';
-import { type Chunk, checked, type ObjectIndex, storedIndex, storedPage } from './stored.js';
+import type { Extent } from './manifest.js';
+import { downloadChunk, downloadIndex, downloadRun } from './ranges.js';
+import { type Chunk, type ObjectIndex, storedPage } from './stored.js';
 
 /** Roughly how much larger a structure is as objects than as bytes. */
 const DECODED_FACTOR = 4;
 const ENTRY_BYTES = 512;
+const STREAM_IDLE_MS = 2000;
+/** A sequential reader has the run that it is reading and the next in memory, and some that it has left behind. */
+const RUNS_PER_STREAM = 3;
 
 /** Objects never change, so what was loaded once is kept, and readers that come together share one load. */
 class Shared<Value extends object> {
@@ -19,6 +24,10 @@ class Shared<Value extends object> {
 
   constructor(maxBytes: number) {
     this.loaded = new LRUCache({ maxSize: maxBytes });
+  }
+
+  has(key: string): boolean {
+    return this.loaded.has(key) || this.loading.has(key);
   }
 
   peek(key: string): Value | undefined {
@@ -43,14 +52,6 @@ function chunkName(key: string, { position }: Chunk): string {
   return `${key}@${position}`;
 }
 
-export async function downloadIndex(store: ObjectStore, key: string, extent: Extent): Promise<ObjectIndex> {
-  return storedIndex.decode(key, await store.get(key, { position: dataBytesOf(extent), bytes: extent.indexBytes }));
-}
-
-export async function downloadChunk(store: ObjectStore, key: string, chunk: Chunk): Promise<Buffer> {
-  return checked(key, await store.get(key, chunk), chunk.checksum);
-}
-
 /** One shard's reads from the bucket. They reject with a `StoreError` or `ObjectDamage`. */
 export class Downloads {
   readonly counts = { reads: 0, diskHits: 0, chunkDownloads: 0, downloadedBytes: 0 };
@@ -59,21 +60,61 @@ export class Downloads {
   private readonly chunks: Shared<Buffer>;
   private readonly indexes: Shared<ObjectIndex>;
   private readonly pages: Shared<Extent[]>;
+  /** When each partition was last read in sequence, oldest first. */
+  private readonly streams = new Map<string, number>();
   private readonly slots = pLimit(DOWNLOADS_AT_ONCE);
 
   constructor(
     private readonly store: ObjectStore,
-    private readonly disk: Pick<DiskCache, 'get' | 'offer' | 'forget'>,
-    { memoryCacheBytes }: Limits,
+    private readonly disk: DiskCache,
+    private readonly clock: Clock,
+    private readonly limits: Limits,
   ) {
+    const { memoryCacheBytes } = limits;
     this.chunks = new Shared(memoryCacheBytes);
     this.indexes = new Shared(memoryCacheBytes >> 4);
     this.pages = new Shared(memoryCacheBytes >> 4);
   }
 
-  /** Reading ahead must not delay what a client is waiting for. */
-  get hasSpareSlots(): boolean {
-    return this.slots.activeCount < DOWNLOADS_AT_ONCE / 2;
+  /** Notes a sequential read, and says how many chunks to get at a time for it, so that all such readers fit in memory. */
+  runLengthFor(folder: string): number {
+    const { streams, limits } = this;
+    const nowMs = this.clock.monotonic();
+    streams.delete(folder);
+    streams.set(folder, nowMs);
+    for (const [other, atMs] of streams) {
+      if (nowMs - atMs < STREAM_IDLE_MS) break;
+      streams.delete(other);
+    }
+    const runBytes = Math.min(
+      limits.objectBytes + limits.chunkBytes,
+      limits.memoryCacheBytes / (RUNS_PER_STREAM * streams.size),
+    );
+    return Math.ceil(runBytes / limits.chunkBytes);
+  }
+
+  /** Whether the chunk is in memory or on its way there. */
+  isNear(folder: string, extent: Extent, chunk: Chunk): boolean {
+    return this.chunks.has(chunkName(extentKey(folder, extent), chunk));
+  }
+
+  /** Starts on as many of `chunks`, which are neighbours, as one request can bring. */
+  readAhead(folder: string, extent: Extent, chunks: readonly Chunk[], onError: (error: unknown) => void): void {
+    // It must not delay what a client is waiting for.
+    if (this.slots.activeCount >= DOWNLOADS_AT_ONCE / 2) return;
+    const key = extentKey(folder, extent);
+    const end = chunks.findIndex(
+      (chunk) => this.chunks.has(chunkName(key, chunk)) || this.disk.has(chunkName(key, chunk)),
+    );
+    const run = end < 0 ? chunks : chunks.slice(0, end);
+    if (run.length === 0) this.chunk(folder, extent, chunks[0] as Chunk).catch(onError);
+    const arrivals = run.length === 0 ? [] : downloadRun(this.store, key, run, (request) => this.inSlot(request));
+    for (const [at, chunk] of run.entries()) {
+      const name = chunkName(key, chunk);
+      this.chunks
+        .get(name, chunk.bytes, async () => this.keep(name, await (arrivals[at] as Promise<Buffer>)))
+        .catch(onError);
+    }
   }
 
   page(folder: string, page: Extent): Promise<Extent[]> {
@@ -105,10 +146,13 @@ export class Downloads {
       return cached;
     }
     if (cached !== null) this.disk.forget(name);
-    const bytes = await downloadChunk(this.store, key, chunk);
+    return this.keep(name, await downloadChunk(this.store, key, chunk));
+  }
+
+  private keep(name: string, bytes: Buffer): Buffer {
     this.counts.chunkDownloads++;
     this.counts.downloadedBytes += bytes.length;
-    void this.disk.offer(name, bytes);
+    this.disk.offer(name, bytes);
     return bytes;
   }
 

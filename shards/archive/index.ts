@@ -33,6 +33,7 @@ function openDiskCache(shard: Shard, faults: Faults): DiskCache {
     disk,
     directory: `${CACHE_DIRECTORY}/${generation}-${index}`,
     maxBytes: Math.floor(settings['remote.log.cache.bytes'] / count),
+    transferBytes: 2 * shard.sizes.transferBytes,
     hasRoom: () => !shard.store.isFull && !shard.isStopping,
     onError,
   });
@@ -66,18 +67,21 @@ function installWithStore(shard: Shard, store: ObjectStore, wantsRestore: boolea
     limits,
     faults,
     ownership: new Ownership(store, shard.clock, () => shard.view.clusterId),
-    downloads: new Downloads(store, cache, limits),
+    downloads: new Downloads(store, cache, shard.clock, limits),
     counts: { uploads: 0, uploadedBytes: 0, removals: 0, lostRaces: 0 },
   };
   const uploads = new Uploads(bucket);
   shard.groups.define(GroupKind.data, (replica) => new PartitionArchive(shard, replica, bucket, uploads));
   shard.reporters.archive = () => statisticsOf(bucket, uploads, cache);
   shard.every(Math.min(TICK_MS, shard.settings['remote.log.manager.task.interval.ms']), () => {
-    if (shard.store.isFull) void cache.clear();
+    if (shard.store.isFull) cache.clear();
     uploads.tick();
   });
   scrubPartitions(bucket, uploads);
-  shard.onStop(() => store.close());
+  shard.onStop(() => {
+    store.close();
+    return cache.settle();
+  });
   if (shard.index !== 0) return;
 
   const opening = new Opening(bucket, wantsRestore);

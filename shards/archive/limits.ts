@@ -7,7 +7,6 @@ export interface Limits {
   readonly chunkBytes: number;
   /** For downloaded chunks. Indexes and pages get an eighth as much again. */
   readonly memoryCacheBytes: number;
-  readonly readAheadChunks: number;
   /** Extents to a page. */
   readonly fanOut: number;
 }
@@ -26,7 +25,6 @@ export function limitsFor({ cacheBytes, transferBytes }: Sizes): Limits {
     objectBytes: unit * Math.min(16, Math.max(4, units >> 4)),
     chunkBytes: 2 * unit,
     memoryCacheBytes: unit * (isTiny ? 64 : Math.min(64, Math.max(16, units >> 2))),
-    readAheadChunks: 4,
     fanOut: isTiny ? 3 : 32,
   };
 }

@@ -79,13 +79,17 @@ export class RemoteLog {
     return { pieces, bytes, endOffset, aborted };
   }
 
-  /** Starts to download the `count` chunks from `offset` on, side by side. */
-  async readAhead(offset: KafkaOffset, count: number, onError: (error: unknown) => void): Promise<void> {
-    let started = 0;
-    for await (const { extent, chunk } of this.chunks(offset)) {
-      if (!this.downloads.hasSpareSlots) return;
-      this.downloads.chunk(this.folder, extent, chunk).catch(onError);
-      if (++started === count) return;
+  /** For a sequential reader at `offset`: starts on the next run of chunks once no more than one run is in hand. */
+  async readAhead(offset: KafkaOffset, onError: (error: unknown) => void): Promise<void> {
+    const { downloads, folder } = this;
+    const runLength = downloads.runLengthFor(folder);
+    let inHand = 0;
+    for await (const { extent, index, chunk } of this.chunks(offset)) {
+      if (!downloads.isNear(folder, extent, chunk)) {
+        const at = index.chunks.indexOf(chunk);
+        downloads.readAhead(folder, extent, index.chunks.slice(at, at + runLength), onError);
+      }
+      if (++inHand > runLength) return;
     }
   }
 

@@ -1,8 +1,8 @@
 /** Compares a partition's objects with its manifest. */
 import { type Bucket, removeOwned } from './bucket.js';
-import { downloadChunk, downloadIndex } from './downloads.js';
 import { extentFolder, extentKey, parseExtentName } from './layout.js';
 import { dataBytesOf, type Extent, type Manifest } from './manifest.js';
+import { downloadChunk, downloadIndex } from './ranges.js';
 import { RemoteLog } from './remote-log.js';
 import { ObjectDamage, storedPage } from './stored.js';
 

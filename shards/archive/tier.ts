@@ -36,12 +36,11 @@ export class Tier implements RemoteTier {
   }
 
   read(offset: KafkaOffset, maxBytes: number): Promise<RemoteBatches | Unavailable> {
-    return this.query(async (remote, { limits, downloads }, report) => {
+    return this.query(async (remote, { downloads }, report) => {
       downloads.counts.reads++;
-      const isSequential = this.streams.includes(offset);
-      const reading = remote.read(offset, maxBytes);
-      if (isSequential) remote.readAhead(offset, 1 + limits.readAheadChunks, report).catch(report);
-      const batches = await reading;
+      // First, so that the run includes the chunk that is wanted now.
+      if (this.streams.includes(offset)) remote.readAhead(offset, report).catch(report);
+      const batches = await remote.read(offset, maxBytes);
       this.streams = [batches.endOffset, ...this.streams.filter((end) => end !== offset)].slice(0, MAX_STREAMS);
       return batches;
     });

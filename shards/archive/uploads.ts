@@ -14,7 +14,7 @@ export class Uploads implements ArchiveEvents {
   /** An archiver outlasts a tenure, so that one partition never has two rounds at once. */
   private readonly archivers = new WeakMap<PartitionArchive, Archiver>();
   private readonly queue = new Set<Archiver>();
-  private readonly running = new Map<Archiver, Promise<void>>();
+  private readonly running = new Set<Archiver>();
   private readonly restingUntilMs = new WeakMap<Archiver, number>();
   private readonly buffers: Buffer[] = [];
   private pauseMs = 0;
@@ -42,11 +42,6 @@ export class Uploads implements ArchiveEvents {
     this.startRounds();
   }
 
-  /** Resolves once no round holds pages of a log. Call it when the store has been closed. */
-  async drain(): Promise<void> {
-    await Promise.all(this.running.values());
-  }
-
   private offer(archiver: Archiver): boolean {
     if (this.queue.has(archiver) || this.running.has(archiver) || !archiver.hasWork) return false;
     if (this.bucket.shard.clock.monotonic() < (this.restingUntilMs.get(archiver) ?? 0)) return false;
@@ -60,13 +55,14 @@ export class Uploads implements ArchiveEvents {
     for (const archiver of this.queue) {
       if (this.running.size >= UPLOADS_AT_ONCE) return;
       this.queue.delete(archiver);
-      if (this.active.has(archiver.archive)) this.running.set(archiver, this.runRound(archiver));
+      if (this.active.has(archiver.archive)) void this.runRound(archiver);
     }
   }
 
   private async runRound(archiver: Archiver): Promise<void> {
     const { limits, faults, shard } = this.bucket;
     const buffer = this.buffers.pop() ?? Buffer.allocUnsafeSlow(limits.objectBytes + limits.chunkBytes);
+    this.running.add(archiver);
     const { revision } = archiver.archive.manifest;
     try {
       await archiver.runRound(buffer);

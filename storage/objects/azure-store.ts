@@ -1,4 +1,5 @@
-import type { Readable } from 'node:stream';
+import { addAbortSignal, type Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import {
   BlobServiceClient,
   type BlockBlobClient,
@@ -6,9 +7,8 @@ import {
   RestError,
   StorageSharedKeyCredential,
 } from '@azure/storage-blob';
-import { EMPTY } from '../../ipc/codec/bytes.js';
 import type { BucketLocation } from '../../ipc/store-url.js';
-import { type ByteRange, type Listed, type ObjectStore, StoreError } from './object-store.js';
+import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
 import { causeOf, Requests } from './requests.js';
 
 const CREDENTIALS = 'AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT and AZURE_STORAGE_KEY';
@@ -82,13 +82,18 @@ export class AzureStore implements ObjectStore {
   }
 
   get(key: string, range?: ByteRange): Promise<Buffer | null> {
+    return gather(this, key, range);
+  }
+
+  stream(key: string, range: ByteRange | undefined, take: (piece: Buffer) => void): Promise<boolean> {
     return this.requests.run(async (abortSignal) => {
       try {
         const { readableStreamBody } = await this.blob(key).download(range?.position, range?.bytes, { abortSignal });
-        return Buffer.concat(await (readableStreamBody as Readable).toArray({ signal: abortSignal }));
+        await finished(addAbortSignal(abortSignal, readableStreamBody as Readable).on('data', take));
+        return true;
       } catch (error) {
-        if (codeOf(error) === 'BlobNotFound') return null;
-        if (statusOf(error) === 416) return EMPTY;
+        if (codeOf(error) === 'BlobNotFound') return false;
+        if (statusOf(error) === 416) return true;
         throw error;
       }
     });

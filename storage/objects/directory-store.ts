@@ -1,16 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, readFile, rename, rm, rmdir, stat } from 'node:fs/promises';
+import { createReadStream } from 'node:fs';
+import { link, mkdir, open, readdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { finished } from 'node:stream/promises';
 import type { DirectoryLocation } from '../../ipc/store-url.js';
 import { hasCode } from '../disk/disk.js';
 import type { Throttle } from '../disk/throttle.js';
-import { type ByteRange, type Listed, type ObjectStore, StoreError } from './object-store.js';
+import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
 import { causeOf } from './requests.js';
 
 /** Where objects are written before they get their names. */
 const PARTIAL = '.partial';
 /** Other nodes may share the directory, so only a partial file this old is surely abandoned. */
 const ABANDONED_AFTER_MS = 3_600_000;
+const READ_BYTES = 2 ** 20;
 const FILE_MODE = 0o600;
 const DIRECTORY_MODE = 0o700;
 
@@ -28,20 +31,6 @@ async function writeDurably(path: string, body: Buffer): Promise<void> {
   try {
     for (let at = 0; at < body.length; ) at += (await file.write(body, at)).bytesWritten;
     await file.datasync();
-  } finally {
-    await file.close();
-  }
-}
-
-async function readRange(path: string, { position, bytes }: ByteRange): Promise<Buffer> {
-  const file = await open(path, 'r');
-  try {
-    const target = Buffer.allocUnsafeSlow(bytes);
-    let filled = 0;
-    for (let read = -1; read !== 0 && filled < bytes; filled += read) {
-      read = (await file.read(target, filled, bytes - filled, position + filled)).bytesRead;
-    }
-    return target.subarray(0, filled);
   } finally {
     await file.close();
   }
@@ -82,8 +71,18 @@ export class DirectoryStore implements ObjectStore {
   }
 
   get(key: string, range?: ByteRange): Promise<Buffer | null> {
-    const path = join(this.root, key);
-    return this.run(() => this.unlessMissing(range ? readRange(path, range) : readFile(path)));
+    return gather(this, key, range);
+  }
+
+  stream(key: string, range: ByteRange | undefined, take: (piece: Buffer) => void): Promise<boolean> {
+    const options = {
+      start: range?.position,
+      end: range && range.position + range.bytes - 1,
+      highWaterMark: READ_BYTES,
+    };
+    const read = (): Promise<void> =>
+      finished(createReadStream(join(this.root, key), options).on('data', (piece) => take(piece as Buffer)));
+    return this.run(async () => (await this.unlessMissing(read())) !== null);
   }
 
   async *list(folder: string): AsyncIterable<Listed> {

@@ -20,6 +20,8 @@ export interface ObjectStore {
   putIfAbsent(key: string, body: Buffer): Promise<boolean>;
   /** Null if the key is missing. A range that passes the end of the object gives fewer bytes. */
   get(key: string, range?: ByteRange): Promise<Buffer | null>;
+  /** Like `get`, but hands the bytes to `take` as they come. False if the key is missing. */
+  stream(key: string, range: ByteRange | undefined, take: (piece: Buffer) => void): Promise<boolean>;
   /** What lies directly in `folder`, which ends in a slash or is empty. Objects come in order of name. */
   list(folder: string): AsyncIterable<Listed>;
   /** Does nothing if the key is missing. */
@@ -46,4 +48,10 @@ export async function listAll(store: ObjectStore, folder: string): Promise<Liste
   const all: Listed[] = [];
   for await (const listed of store.list(folder)) all.push(listed);
   return all;
+}
+
+/** `get`, for a store that has `stream`. */
+export async function gather(store: ObjectStore, key: string, range?: ByteRange): Promise<Buffer | null> {
+  const pieces: Buffer[] = [];
+  return (await store.stream(key, range, (piece) => pieces.push(piece))) ? Buffer.concat(pieces) : null;
 }

@@ -1,4 +1,5 @@
-import type { Readable } from 'node:stream';
+import { addAbortSignal, type Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -8,9 +9,8 @@ import {
   S3ServiceException,
 } from '@aws-sdk/client-s3';
 import { crc32 } from '@node-rs/crc32';
-import { EMPTY } from '../../ipc/codec/bytes.js';
 import type { BucketLocation } from '../../ipc/store-url.js';
-import { type ByteRange, type Listed, type ObjectStore, StoreError } from './object-store.js';
+import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
 import { causeOf, Requests } from './requests.js';
 
 const CREDENTIALS = 'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile or role, and its permissions.';
@@ -76,14 +76,19 @@ export class S3Store implements ObjectStore {
   }
 
   get(key: string, range?: ByteRange): Promise<Buffer | null> {
+    return gather(this, key, range);
+  }
+
+  stream(key: string, range: ByteRange | undefined, take: (piece: Buffer) => void): Promise<boolean> {
     const Range = range && `bytes=${range.position}-${range.position + range.bytes - 1}`;
     return this.requests.run(async (abortSignal) => {
       try {
         const { Body } = await this.client.send(new GetObjectCommand({ ...this.address(key), Range }), { abortSignal });
-        return Buffer.concat(await (Body as Readable).toArray({ signal: abortSignal }));
+        await finished(addAbortSignal(abortSignal, Body as Readable).on('data', take));
+        return true;
       } catch (error) {
-        if (nameOf(error) === 'NoSuchKey') return null;
-        if (statusOf(error) === 416) return EMPTY;
+        if (nameOf(error) === 'NoSuchKey') return false;
+        if (statusOf(error) === 416) return true;
         throw error;
       }
     });

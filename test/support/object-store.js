@@ -1,6 +1,8 @@
 import { sleep } from '#ipc/clock.js';
 import { StoreError } from '#storage/objects/object-store.js';
 
+const PIECE_BYTES = 1000;
+
 /** A bucket in memory on a simulated clock. */
 export class SimulatedBucket {
   requests = { put: 0, get: 0, list: 0, remove: 0 };
@@ -46,6 +48,11 @@ export class SimulatedBucket {
         request('get', key, () =>
           objects.has(key) ? Buffer.from(objects.get(key).subarray(position, position + bytes)) : null,
         ),
+      async stream(key, range, take) {
+        const bytes = await this.get(key, range);
+        for (let at = 0; at < bytes?.length; at += PIECE_BYTES) take(bytes.subarray(at, at + PIECE_BYTES));
+        return bytes !== null;
+      },
       async *list(folder) {
         yield* await request('list', folder, () => list(folder));
       },

@@ -2,7 +2,6 @@ import t from 'tap';
 import { Fetch } from '#ipc/kafka/apis/fetch.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
 import { SimulatedCluster } from '../../simulation/cluster.js';
-import { isolate } from '../../simulation/one-partition.js';
 import { restoredFrom, withBucket } from '../../simulation/tiered.js';
 import { range, Stage } from './stage.js';
 
@@ -62,7 +61,7 @@ t.test('a deposed leader whose upload ends late changes nothing', async (t) => {
   await stage.write(3);
   await cluster.until(() => held !== undefined);
   const { term, leader } = stage.leader;
-  isolate(cluster, cluster.nodes[leader]);
+  cluster.isolate(cluster.nodes[leader]);
   await cluster.until(() => stage.leader?.term > term);
   cluster.client.forget();
   await stage.write(20);

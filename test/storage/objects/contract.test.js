@@ -38,6 +38,10 @@ async function keepsTheContract(t, store) {
     t.ok(range.equals(body.subarray(position, position + bytes)), `${bytes} bytes at ${position}`);
   }
 
+  const pieces = [];
+  t.equal(await store.stream('a/big', { position: 5, bytes: 2_500_000 }, (piece) => pieces.push(piece)), true);
+  t.ok(pieces.length > 1 && Buffer.concat(pieces).equals(body.subarray(5, 2_500_005)));
+
   t.equal(await store.putIfAbsent('a/-_Z', Buffer.from('first')), true);
   t.equal(await store.putIfAbsent('a/-_Z', Buffer.from('second')), false);
   t.equal(String(await store.get('a/-_Z')), 'first');

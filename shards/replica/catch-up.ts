@@ -31,10 +31,11 @@ export class CatchUp {
   }
 
   readEntries(replica: Replica, follower: Progress): Promise<void> {
+    // By the time of the read, the follower may have been moved on to entries that are not committed.
+    const from = follower.next;
     return this.reads(async () => {
       await this.pace();
       if (!isFollowed(replica, follower)) return;
-      const from = follower.next;
       const read = await replica.log.readCommittedEntries(from, MAX_APPEND_BYTES);
       this.allowanceBytes -= read?.bytes.length ?? 0;
       if (replica.isRunning) onEntriesRead(replica.raft, follower, from, read);

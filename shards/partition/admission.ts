@@ -22,6 +22,7 @@ export function admit(partition: Partition, append: Append, records: Buffer, ver
   const { replica, shard, producers } = partition;
   if (!replica.serving) refuse(partition, append, partition.notLeaderError);
   else if (shard.store.isFull) refuse(partition, append, ErrorCode.kafkaStorageError, 'the disk is nearly full');
+  else if (isSwamped(partition)) refuse(partition, append, ErrorCode.kafkaStorageError, 'earlier writes still wait');
   else if (replica.inSync.length < replica.raft.wantedCopies) refuse(partition, append, ErrorCode.notEnoughReplicas);
   else if (batch.producerId(records) < 0) append.baseOffset = replica.appendBatch(records, append);
   else {
@@ -30,6 +31,14 @@ export function admit(partition: Partition, append: Append, records: Buffer, ver
     if (verification !== undefined) verification.push({ append, records: copyOf(records) });
     else admitInSequence(partition, append, records, producers.get(id), verifiedEpoch);
   }
+}
+
+/** The gateway bounds the writes that await an answer, but one that has timed out stays in memory unaccounted for. */
+function isSwamped(partition: Partition): boolean {
+  if (!partition.hasTimedOut) return false;
+  const { shard, replica } = partition;
+  partition.hasTimedOut = shard.store.isBacklogged || replica.log.pendingBytes > shard.sizes.slabBytes;
+  return partition.hasTimedOut;
 }
 
 function refuse(partition: Partition, append: Append, errorCode: number, message: string | null = null): void {

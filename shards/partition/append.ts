@@ -26,7 +26,7 @@ export class AppendRequest implements Expiring {
   }
 
   expire(): void {
-    for (const append of this.appends) append.fail(ErrorCode.requestTimedOut);
+    for (const append of this.appends) append.expire();
   }
 }
 
@@ -55,6 +55,11 @@ export class Append implements Waiter {
     if (!applied) this.fail(ErrorCode.requestTimedOut);
     else if (replica.inSync.length < replica.raft.wantedCopies) this.fail(ErrorCode.notEnoughReplicasAfterAppend);
     else this.finish();
+  }
+
+  expire(): void {
+    if (!this.isDone && this.partition !== undefined) this.partition.hasTimedOut = true;
+    this.fail(ErrorCode.requestTimedOut);
   }
 
   fail(errorCode: number, message: string | null = null): void {

@@ -28,6 +28,8 @@ export class Partition implements Service {
   compression: number | null = null;
   /** When a write was last turned away for a passing reason, or might have been. */
   refusedAtMs = -Infinity;
+  /** A write has timed out since the log last kept up. */
+  hasTimedOut = false;
   private wasUnstable = false;
 
   constructor(

@@ -48,8 +48,8 @@ async function forEachRecord(
   }
 }
 
-/** Two passes: the first finds each log's last state, and the second replays what follows it. */
-export async function recover(source: Source, recipient: Recipient): Promise<void> {
+/** The first of two passes restores each log's last state. It resolves to the second, which replays what follows. */
+export async function restoreStates(source: Source, recipient: Recipient): Promise<() => Promise<void>> {
   const states = new Map<number, Found>();
   const drafts = new Map<number, Found>();
   const lastChanges = new Map<number, number>();
@@ -70,12 +70,13 @@ export async function recover(source: Source, recipient: Recipient): Promise<voi
     if ((lastChanges.get(group) ?? -1) > ordinal) changed.set(group, { replayer, after: ordinal });
     states.delete(group);
   }
-  if (changed.size === 0) return;
   const replay = (commit: Buffer, at: number, group: number, ordinal: number): void => {
     const kind = commit[at];
     const log = changed.get(group);
     if (!log || ordinal < log.after || !isReplayed(kind)) return;
     log.replayer.replay(kind, copyOf(recordBody(commit, at)), advance(RAFT_ZERO, recordCommitTarget(commit, at)));
   };
-  await forEachRecord(source, replay, recipient.pace);
+  return async () => {
+    if (changed.size > 0) await forEachRecord(source, replay, recipient.pace);
+  };
 }

@@ -5,13 +5,13 @@ import { Background } from './background.js';
 import { Checkpoints } from './checkpoints.js';
 import { type Context, type Surroundings, segmentContext } from './context.js';
 import { type JournalFile, JournalFiles } from './journal/files.js';
-import { RecordKind } from './journal/format.js';
+import { journalPath, RecordKind } from './journal/format.js';
 import { findSources, retireGenerationsBefore, type Source } from './journal/generations.js';
 import { Journal } from './journal/journal.js';
 import { Staging } from './journal/staging.js';
 import { Log, type LogIdentity, type LogOwner, type Origin } from './log/log.js';
 import { firstState, type LogState, stateCodec } from './log/state.js';
-import { recover } from './recovery.js';
+import { restoreStates } from './recovery.js';
 import { SEGMENT_DIRECTORY } from './segments/format.js';
 import { refuseSegmentsWithoutJournal, removeOrphans } from './segments/orphans.js';
 import { SpaceWatch } from './space.js';
@@ -104,6 +104,11 @@ export class Store {
     return this.space.isFull;
   }
 
+  /** Whether `bytes` more would leave the reserve untouched. */
+  hasRoomFor(bytes: number): boolean {
+    return !this.space.isFull && bytes <= this.space.slackBytes;
+  }
+
   /** The disk is far behind: memory would grow if appends went on. */
   get isBacklogged(): boolean {
     const { journal, cache, sizes } = this.context;
@@ -158,18 +163,27 @@ export class Store {
   }
 
   private async start(sources: readonly Source[]): Promise<void> {
-    const { cache, background } = this.context;
+    const { cache, background, disk, logger } = this.context;
     const pace = async (): Promise<void> => {
       while (cache.dirty.isSpent) await cache.dirty.room();
     };
+    const replays: (() => Promise<void>)[] = [];
     for (const source of sources) {
-      await recover(source, { restore: (state) => this.addLog(state, this.options.adopt), pace });
+      replays.push(await restoreStates(source, { restore: (state) => this.addLog(state, this.options.adopt), pace }));
+      const { tornAt, stream } = source.reader;
+      if (tornAt !== null) logger.warn(`dropped an incomplete write at ${tornAt}, as a crash or a power cut leaves`);
+      // Files are about to be removed on the word of this journal, whose last commit may never have been flushed.
+      await background.flush(() => disk.flush(journalPath(stream, source.last.sequence)));
     }
+    // Replay writes the unlisted segments again, and the disk may have no room for both copies.
+    const listed = new Set([...this.logs.values()].flatMap(({ segments }) => segments.map(({ name }) => name)));
+    background.run(removeOrphans(disk, this.options, listed));
+    for (const replay of replays) await replay();
+    // Another shard removes these journals, and an open file keeps its space.
+    await disk.close();
     await pace();
     // Rule 3: what was read back may never have been flushed, so it is written again before anyone sees it.
     await this.checkpoints.first();
-    const listed = new Set([...this.logs.values()].flatMap(({ segments }) => segments.map(({ name }) => name)));
-    background.run(removeOrphans(this.options.disk, this.options, listed));
     this.isServing = true;
     this.scheduleTick();
   }

@@ -3,6 +3,7 @@ import { DecodeError } from '../../ipc/codec/reader.js';
 import type { Decoded } from '../../ipc/codec/schema.js';
 import type { Link } from '../../ipc/links/peers.js';
 import type { Install } from '../../storage/log/log.js';
+import type { Store } from '../../storage/store.js';
 import { acceptLeader } from '../raft/core.js';
 import type { Shard } from '../runtime/shard.js';
 import { SnapshotPart, type snapshotPart } from './messages.js';
@@ -15,8 +16,10 @@ export class IncomingSnapshot {
   nextPart = 1;
   /** When the last part was done with; Infinity while one is being stored, which must not be disturbed. */
   idleSinceMs: number;
+  hasFilledDisk = false;
 
   constructor(
+    readonly store: Store,
     readonly install: Install,
     readonly term: number,
     nowMs: number,
@@ -25,12 +28,18 @@ export class IncomingSnapshot {
   }
 }
 
-/** Gives up a snapshot whose sender has fallen silent or no longer leads. */
+/** Gives up a snapshot whose sender has fallen silent or no longer leads, or for which the disk has no room. */
 export function expireSnapshot(replica: Replica, nowMs: number): void {
   const { incoming, raft } = replica;
-  if (incoming === null || incoming.idleSinceMs === Infinity) return;
+  if (incoming === null) return;
+  if (incoming.store.isFull) {
+    // At once, since the part that is being stored may be waiting for the very space that this frees.
+    incoming.install.abort();
+    incoming.hasFilledDisk = true;
+  }
+  if (incoming.idleSinceMs === Infinity) return;
   const isLive = replica.isRunning && raft.leader !== null && raft.term === incoming.term;
-  if (!isLive || nowMs - incoming.idleSinceMs > IDLE_MS) abort(replica);
+  if (!isLive || incoming.hasFilledDisk || nowMs - incoming.idleSinceMs > IDLE_MS) abort(replica);
 }
 
 export function receiveSnapshots(shard: Shard): void {
@@ -59,7 +68,12 @@ function begin(shard: Shard, replica: Replica, { bytes, term }: Decoded<typeof s
     install.abort();
     return false;
   }
-  replica.incoming = new IncomingSnapshot(install, term, shard.clock.monotonic());
+  if (!shard.store.hasRoomFor(install.bytes)) {
+    shard.logger.warn(`group ${replica.group} needs ${install.bytes} bytes of disk to catch up: free some space`);
+    install.abort();
+    return false;
+  }
+  replica.incoming = new IncomingSnapshot(shard.store, install, term, shard.clock.monotonic());
   replica.wake();
   return true;
 }

@@ -113,10 +113,10 @@ export class Compaction {
 
   private async replace(run: readonly Segment[], rules: Rules): Promise<boolean> {
     const { log } = this;
-    const { freeBytes } = await log.context.disk.space();
-    // Filling the disk would stall every other log of the node.
-    const hasRoom = freeBytes > 2 * run.reduce((sum, { size }) => sum + size, 0);
-    if (!hasRoom || !this.mayUse(run)) return false;
+    const runBytes = run.reduce((sum, { size }) => sum + size, 0);
+    // Filling the disk would stall every log of the node. Others write to it too, so each chunk asks again.
+    const hasFree = async (bytes: number): Promise<boolean> => (await log.context.disk.space()).freeBytes > bytes;
+    if (!(await hasFree(2 * runBytes)) || !this.mayUse(run)) return false;
     const { base, createdMs } = run[0] as Segment;
     const last = run.at(-1) as Segment;
     const output = Segment.empty(log.context, log.group, base, {
@@ -128,7 +128,9 @@ export class Compaction {
     let isReplaced = false;
     try {
       await appendAll(output, segmentHeader(log.identity, base, Math.max(0, log.epochAt(base.kafka)), true));
-      if (!(await this.forEachChunk(run, (chunk) => this.clean(chunk, rules, output)))) return false;
+      const visit = async (chunk: Chunk): Promise<boolean> =>
+        (await hasFree(runBytes)) && this.clean(chunk, rules, output);
+      if (!(await this.forEachChunk(run, visit))) return false;
       output.seal(last);
       isReplaced = this.mayUse(run);
       if (isReplaced) await log.replaceSegments(run, [output]);

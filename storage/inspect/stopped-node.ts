@@ -8,7 +8,7 @@ import { ballotCodec, type LogState, truncationCodec } from '../log/state.js';
 import { Terms } from '../log/terms.js';
 import type { LogIdentity } from '../log/types.js';
 import { later, type RaftOffset } from '../offsets.js';
-import { type Replayer, recover } from '../recovery.js';
+import { type Replayer, restoreStates } from '../recovery.js';
 import { refuseSegmentsWithoutJournal } from '../segments/orphans.js';
 import { Segment } from '../segments/segment.js';
 
@@ -72,7 +72,8 @@ export async function* storedLogs(
       logs.push(new StoredLog(context, state));
       return logs.at(-1) as StoredLog;
     };
-    await recover(source, { restore, pace: async () => {} });
+    const replay = await restoreStates(source, { restore, pace: async () => {} });
+    await replay();
     yield* logs.sort((a, b) => a.state.identity.group - b.state.identity.group);
   }
 }

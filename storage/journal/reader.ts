@@ -17,6 +17,8 @@ export const RESTORE_ADVICE = 'restore the data directory, or empty it so that t
 
 /** Reads the commits of one stream through `window`, which is aligned memory. */
 export class StreamReader {
+  /** Where `findLast` met the beginning of a commit after the last intact one. */
+  tornAt: string | null = null;
   private readonly template: Buffer;
   private held = { sequence: -1, from: 0, to: 0 };
 
@@ -34,10 +36,17 @@ export class StreamReader {
     this.held.sequence = -1;
     for (const sequence of this.sequences.toSorted((a, b) => b - a)) {
       let last: CommitHeader | null = null;
-      for (let position = 0; (await this.view(sequence, position, BLOCK_BYTES)).length > 0; ) {
-        const commit = await this.commitAt(sequence, position);
-        if (commit) last = readHeader(commit);
+      let tornPosition: number | null = null;
+      for (let position = 0; ; ) {
+        const block = await this.view(sequence, position, BLOCK_BYTES);
+        if (block.length === 0) break;
+        const commit = claimedLength(block, this.template, sequence) > 0 && (await this.commitAt(sequence, position));
+        if (commit) [last, tornPosition] = [readHeader(commit), null];
+        else if (commit === null) tornPosition ??= position;
         position += commit ? ceilToBlock(commit.length) : BLOCK_BYTES;
+      }
+      if (tornPosition !== null) {
+        this.tornAt = `byte ${tornPosition} of ${this.disk.describe(journalPath(this.stream, sequence))}`;
       }
       if (last) return last;
     }

@@ -21,6 +21,7 @@ export interface InstallTarget {
 export class Installation implements Install {
   readonly offset: RaftOffset;
   readonly term: number;
+  readonly bytes: number;
   private readonly snapshot: Snapshot;
   private readonly segments: Segment[] = [];
   private completeCount = 0;
@@ -38,6 +39,7 @@ export class Installation implements Install {
     }
     this.offset = committed;
     this.term = terms.at(-1)?.term ?? 0;
+    this.bytes = segments.reduce((sum, { size }) => sum + size, 0);
   }
 
   async write(chunk: Buffer): Promise<void> {

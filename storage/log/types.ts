@@ -96,6 +96,8 @@ export interface Install {
   readonly offset: RaftOffset;
   /** The term of the last record that the snapshot covers. */
   readonly term: number;
+  /** The disk space that it needs, beside that of the log which it replaces. */
+  readonly bytes: number;
   /** Takes what `Transfer.next` gave, in order, and is done with `chunk` on return. Rejects with a DecodeError. */
   write(chunk: Buffer): Promise<void>;
   /** Resolves once the log is durably replaced, or has been dropped. Rejects with a DecodeError if entries are missing. */

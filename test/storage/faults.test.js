@@ -1,6 +1,16 @@
 import t from 'tap';
 import { evictBelow } from '#storage/retention.js';
-import { batchOf, copyLog, flushed, numbered, readOnce, StorageNode, valuesOf } from '../support/store.js';
+import {
+  batchOf,
+  compact,
+  copyLog,
+  flushed,
+  keyed,
+  numbered,
+  readOnce,
+  StorageNode,
+  valuesOf,
+} from '../support/store.js';
 
 async function stoppedNode(groups = [1]) {
   const node = await StorageNode.started();
@@ -64,9 +74,9 @@ t.test('a torn last commit is dropped, but damage before an intact one stops the
     const [path] = journalFiles(node);
     node.disk.corrupt(path, node.disk.peek(path).indexOf(value));
     await node.restart();
-    return node.log(1).end;
+    return [node.log(1).end, ...node.messages];
   };
-  t.equal(await damaged('third'), 2);
+  t.match(await damaged('third'), [2, /^dropped an incomplete write at byte \d+ of \/data\/journal\/1\/0-of-1-0/]);
   const message = /^\/data\/journal\/1\/0-of-1-0.journal is missing or damaged at byte \d+: restore/;
   await t.rejects(damaged('second'), { name: 'OperatorError', message });
 });
@@ -111,6 +121,42 @@ t.test('when something else takes the last byte, writes wait for room and nothin
   await node.write(log, []);
   await node.restart();
   t.same(await node.run(valuesOf(node.log(1))), values);
+});
+
+t.test('recovery needs no room for a second copy of the segments that it writes again', async (t) => {
+  const node = await StorageNode.started({ sizes: { checkpointBytes: 2 ** 24 } });
+  const { values, batches } = numbered(200, 5000);
+  await node.write(node.create(1), batches);
+  node.disk = node.disk.crash();
+  node.disk.totalBytes = node.disk.usedBytes + 300_000;
+  let isOpen = false;
+  node.open().then(() => {
+    isOpen = true;
+  });
+  await node.clock.advance(10_000);
+  t.ok(isOpen);
+  if (isOpen) t.same(await node.run(valuesOf(node.log(1))), values);
+});
+
+t.test('compaction gives way when the room that it counted on is taken', async (t) => {
+  const node = await StorageNode.started();
+  const log = node.create(1);
+  const { values } = numbered(200, 5000);
+  await node.write(
+    log,
+    values.map((value, key) => keyed({ [key]: value })),
+  );
+  log.history.roll();
+  await node.run(node.store.checkpoint());
+  const files = node.segmentFiles();
+  let isDone;
+  compact(log).then((result) => {
+    isDone = result;
+  });
+  await node.clock.until(() => node.segmentFiles().length > files.length);
+  node.disk.totalBytes = node.disk.usedBytes + 500_000;
+  await node.clock.advance(10_000);
+  t.same([isDone, node.segmentFiles(), node.store.isFull], [false, files, false]);
 });
 
 for (const [operation, code] of [

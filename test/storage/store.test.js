@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readlinkSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import t from 'tap';
@@ -171,4 +171,25 @@ t.test('on a real disk, with fewer descriptors than logs', async (t) => {
   t.equal(statSync(join(directory, 'segments')).mode & 0o777, 0o700);
   await node.store.close();
   t.same(node.failures, []);
+});
+
+const skip = !existsSync('/proc/self/fd') && 'needs /proc';
+t.test('no shard keeps the journals of older generations open, and their space with them', { skip }, async (t) => {
+  const directory = mkdtempSync(join(tmpdir(), 'millrace-store-'));
+  t.teardown(() => rmSync(directory, { recursive: true }));
+  const node = new StorageNode({ clock: systemClock, sizes: sizesFor(32 << 20) });
+  const limits = { ioCounter: new SharedArrayBuffer(4), backgroundLimit: 2, maxOpenFiles: 100 };
+  // As in a broker, each shard has its own descriptors.
+  const diskOf = () => new FileDisk({ directory, ...limits });
+  const close = () => Promise.all(node.stores.map((store) => store.close()));
+  await node.open(2, diskOf);
+  await close();
+  await node.open(2, diskOf);
+  const links = readdirSync('/proc/self/fd').map((name) => `/proc/self/fd/${name}`);
+  const held = links.filter(existsSync).map((link) => readlinkSync(link));
+  await close();
+  t.same(
+    held.filter((path) => path.includes(join(directory, 'journal/1/'))),
+    [],
+  );
 });

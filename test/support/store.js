@@ -91,11 +91,10 @@ export class StorageNode {
     return result;
   }
 
-  async open(shardCount = 1) {
-    const { disk, clock, sizes } = this;
+  async open(shardCount = 1, diskOf = () => this.disk) {
+    const { clock, sizes } = this;
     const note = (message) => this.messages.push(message);
     const options = {
-      disk,
       clock,
       sizes,
       shardCount,
@@ -106,7 +105,7 @@ export class StorageNode {
       onFailure: (error) => this.failures.push(error),
     };
     this.stores = await Promise.all(
-      Array.from({ length: shardCount }, (_, shard) => Store.open({ ...options, shard })),
+      Array.from({ length: shardCount }, (_, shard) => Store.open({ ...options, shard, disk: diskOf() })),
     );
     await this.store.retireOlderGenerations();
   }

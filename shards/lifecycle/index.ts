@@ -22,7 +22,13 @@ export function installLifecycle(shard: Shard): void {
 
   shard.groups.define(GroupKind.data, (replica) => {
     partitions.add(replica);
-    return { ...followLogStart(replica, () => raised.add(replica)), onClosed: () => partitions.delete(replica) };
+    return {
+      ...followLogStart(replica, () => raised.add(replica)),
+      onLeadership(leads) {
+        if (leads && replica.log.localStart > replica.log.kafkaStart) raised.add(replica);
+      },
+      onClosed: () => partitions.delete(replica),
+    };
   });
   for (const kind of [GroupKind.controller, GroupKind.consumerGroups, GroupKind.transactions]) {
     shard.groups.define(kind, (replica) => {

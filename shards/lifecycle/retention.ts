@@ -26,6 +26,8 @@ export function applyRetention(shard: Shard, replica: Replica): Promise<void> {
   const { settings } = partition.topic;
   const nowMs = shard.clock.now();
   const tier = shard.remoteTier(replica.group);
+  // What a full disk evicted ahead of the start is in no tier, and consumers must not be sent to it.
+  if (tier === null && replica.serving && log.localStart > log.kafkaStart) void raiseStart(replica, log.localStart);
   if (tier !== null && tier.endOffset > log.kafkaStart) {
     // The oldest records are in the bucket, so it is the archiver that raises the start.
     evictable = later(evictable, earlier(retainedFrom(log, localRetention(settings), nowMs), tier.endOffset));

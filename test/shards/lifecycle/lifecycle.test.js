@@ -9,14 +9,15 @@ import { SimulatedCluster } from '../../simulation/cluster.js';
 import { EARLIEST, LATEST, SimulatedConsumer } from '../../simulation/consumer.js';
 import { SimulatedProducer } from '../../simulation/producer.js';
 import { withBody, withMaxTimestamp } from '../../support/batches.js';
+import { holdBack } from '../../support/store.js';
 
 const TOPIC = 'events';
 const settings = { 'log.retention.check.interval.ms': '500', 'log.cleaner.backoff.ms': '500' };
 const COMPACTED = { 'cleanup.policy': 'compact', 'segment.ms': 100, 'min.cleanable.dirty.ratio': 0.01 };
 
 /** One partition, and ways to use it that run the clock. */
-async function stage(configs = {}, shards = [1, 2, 1]) {
-  const cluster = await SimulatedCluster.start({ shards, settings });
+async function stage(configs = {}, shards = [1, 2, 1], overrides = {}) {
+  const cluster = await SimulatedCluster.start({ shards, settings: { ...settings, ...overrides } });
   await cluster.run(cluster.createTopic(TOPIC, { configs }));
   await cluster.settle();
   const group = cluster.groupOf(TOPIC);
@@ -229,6 +230,96 @@ t.test('a full disk refuses records with a retriable error, until DeleteRecords 
   t.ok(topics[0].partitions[0].partitionSize > 300_000 && usableBytes < 100_000);
   t.same(await deleteRecords(scene, 90), [0, 90]);
   t.equal(await scene.send(batch), 100);
+});
+
+/** Leaves `node` with `freeBytes` beyond its reserve, which is a tenth of so small a disk. */
+function leaveRoom({ disk }, freeBytes) {
+  disk.totalBytes = Math.floor((disk.usedBytes + freeBytes) / 0.9);
+}
+
+t.test('a follower starts no copy of a log that its disk cannot hold, and copies it once it can', async (t) => {
+  const scene = await stage({ 'segment.bytes': 50_000 });
+  const { cluster, group, fill } = scene;
+  const follower = scene.follower();
+  follower.kill();
+  await fill(300);
+  await deleteRecords(scene, 50);
+  await cluster.advance(3000);
+  leaveRoom(follower, 500_000);
+  let copiedBlocks = 0;
+  follower.start();
+  follower.disk.intercept = (operation, path) => {
+    if (operation === 'write' && path.startsWith(`segments/${group}-`)) copiedBlocks++;
+  };
+  await cluster.advance(5000);
+  t.same([copiedBlocks, follower.replica(group).log.kafkaCommitted], [0, 0]);
+  follower.disk.totalBytes = 2 ** 40;
+  await cluster.until(() => follower.replica(group).log.kafkaCommitted === 300);
+});
+
+t.test('a copy is given up when the disk fills meanwhile, so that the node can go on writing', async (t) => {
+  const scene = await stage({ 'segment.bytes': 50_000 });
+  const { cluster, group, fill } = scene;
+  const follower = scene.follower();
+  follower.kill();
+  await fill(500);
+  await deleteRecords(scene, 50);
+  await cluster.advance(3000);
+  follower.start();
+  await cluster.until(() => segmentFiles(follower, group).length > 0);
+  leaveRoom(follower, 300_000);
+  await cluster.advance(5000);
+  t.same([follower.replica(group).incoming, segmentFiles(follower, group)], [null, []]);
+});
+
+t.test('the log start catches up with what a full disk evicted before its node led', async (t) => {
+  const scene = await stage({ 'segment.bytes': 10_000, 'retention.bytes': 20_000 }, [1, 1, 1], {
+    'log.retention.check.interval.ms': '60000',
+  });
+  const { cluster, group, fill, moveTo, range } = scene;
+  await fill(30);
+  const follower = scene.follower();
+  await cluster.advance(10_000);
+  leaveRoom(follower, -1000);
+  await cluster.until(() => follower.replica(group).log.localStart === 21);
+  follower.disk.totalBytes = 2 ** 40;
+  await cluster.advance(3000);
+  await moveTo(follower);
+  await cluster.advance(2000);
+  t.same(await range(), [21, 30]);
+});
+
+t.test('a leader outlives a follower that dies while a read for it waits its turn', async (t) => {
+  const scene = await stage();
+  const { cluster, group, fill, write } = scene;
+  const follower = scene.follower();
+  follower.kill();
+  await fill(5);
+  const replica = cluster.leaderOf(group);
+  const { catchUp } = replica.shard.groups;
+  catchUp.credit(Infinity);
+  catchUp.refilledAtMs = replica.shard.clock.monotonic();
+  catchUp.credit(-(256 << 20));
+  follower.start();
+  await cluster.until(() => replica.raft.followers.some(({ reading }) => reading));
+  follower.kill();
+  await cluster.advance(10_000);
+  t.equal(await write({ value: 'next' }), 5);
+  follower.start();
+  await cluster.until(() => follower.replica(group)?.log.kafkaCommitted === 6);
+});
+
+t.test('a stalled disk refuses records once its backlog is large, though their requests time out', async (t) => {
+  const { cluster, group, producer, leader, write } = await stage({}, [1]);
+  const resume = holdBack(leader().disk, (operation) => operation === 'commit');
+  const batch = buildBatch({ records: [{ value: ' '.repeat(100_000) }], timestamp: cluster.clock.now() });
+  const errorCodes = [];
+  for (let count = 0; count < 40; count++) errorCodes.push((await cluster.run(producer.sendTo(0, batch))).errorCode);
+  t.equal(errorCodes.at(-1), ErrorCode.kafkaStorageError);
+  t.ok(cluster.leaderOf(group).log.pendingBytes < 2_000_000);
+  resume();
+  await cluster.advance(2000);
+  t.ok((await write({ value: 'next' })) > 0);
 });
 
 t.test("the controller's log stays bounded, and a node that was down catches up from its snapshot", async (t) => {

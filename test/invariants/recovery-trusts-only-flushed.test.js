@@ -68,3 +68,24 @@ t.test('a clean stop leaves no mark that could hide later writes', async (t) => 
   await node.restart('powerLoss');
   t.same(await node.run(valuesOf(node.log(1))), ['before the stop', 'after it']);
 });
+
+t.test('a commit gives up older journal files only once the states that replace them are durable', async (t) => {
+  const node = await StorageNode.started();
+  const [log, busy] = [1, 2].map((group) => node.create(group));
+  const { values, batches } = numbered(3, 4000);
+  await node.write(log, batches);
+  const finishFlush = holdBack(node.disk, (operation) => operation === 'flush');
+  void node.store.checkpoint();
+  await node.clock.advance(100);
+
+  // The draft's confirmation will queue behind several commits, of which only two reach the disk.
+  const finishCommit = holdBack(node.disk, (operation) => operation === 'commit');
+  for (const batch of numbered(4, 12_000).batches) busy.appendBatch(batch, 1);
+  await node.clock.advance(10);
+  finishFlush();
+  await node.clock.advance(100);
+  finishCommit();
+  await node.clock.until(() => busy.durable === 2);
+  await node.restart('powerLoss');
+  t.same(await node.run(valuesOf(node.log(1))), values);
+});

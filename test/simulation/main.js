@@ -1,7 +1,7 @@
 // `npm run sim`: runs seeded simulations of whole clusters.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { FAULTS } from './faults.js';
-import { PLANTED_BUGS } from './planted-bugs.js';
+import { conditionsOf, PLANTED_BUGS } from './planted-bugs.js';
 import { Scenario, WORKLOADS } from './scenario.js';
 
 const PROGRESS_SEEDS = 250;
@@ -26,13 +26,14 @@ const options = new Command('npm run sim --')
 let scenario;
 // A handler that throws stops a real process. Here it fails the run.
 process.on('unhandledRejection', (error) => scenario.fail(error));
-if (options.plant) PLANTED_BUGS[options.plant].plant();
+const bug = PLANTED_BUGS[options.plant];
+bug?.plant();
 
 const [first, last] = options.seed ?? options.seeds;
 let failures = 0;
 let events = 0;
 for (let seed = first; seed <= last; seed++) {
-  scenario = new Scenario(seed, { ...options, onTrace: options.seed && console.log });
+  scenario = new Scenario(seed, { ...(bug && conditionsOf(bug)), ...options, onTrace: options.seed && console.log });
   try {
     await scenario.run();
   } catch (error) {

@@ -19,7 +19,12 @@ function before(type, name, action) {
   }));
 }
 
-/** `faults` are those under which a bug shows soonest, and `check` matches the ways in which it may. */
+/** The options for a `Scenario` under which a bug shows soonest. */
+export function conditionsOf({ faults, workloads = ['records'] }) {
+  return { faults, workloads };
+}
+
+/** `check` matches the ways in which a bug may show. */
 export const PLANTED_BUGS = {
   'acknowledge-before-flush': {
     faults: ['ambushAll', 'slowDisk'],
@@ -61,6 +66,7 @@ export const PLANTED_BUGS = {
 
   'read-without-quorum': {
     faults: ['zombie'],
+    workloads: ['offsets'],
     check: /no acknowledged loss|no lost commit/,
     plant: () =>
       replace(Replica, 'confirmLeadership', () => ({
@@ -77,5 +83,17 @@ export const PLANTED_BUGS = {
       before(Machine, 'restore', ({ definition }, saved) => {
         if (definition.applyBatch) saved.splice(saved.findIndex(({ id }) => id === definition.id) >>> 0, 1);
       }),
+  },
+
+  'ignore-fence': {
+    faults: [],
+    workloads: ['key-value'],
+    check: /a decision is bound to its state/,
+    plant: () =>
+      replace(Machine, 'submit', (original) => ({
+        value(token, commands, _, settle) {
+          original.call(this, token, commands, false, settle);
+        },
+      })),
   },
 };

@@ -5,7 +5,7 @@ import { defineMachine } from '#shards/machines/definition.js';
 import { GroupKind } from '#shards/replica/service.js';
 import { demand } from '../invariants.js';
 
-const TOPIC = 'key-value';
+export const TOPIC = 'key-value';
 const CHECK = 'a decision is bound to its state';
 const PROPOSERS = 5;
 /** Fenced batches write one more than they read here, so a lost update shows. */
@@ -47,7 +47,7 @@ async function proposeOnce(machine, { clock, random }, batches) {
 }
 
 export function prepare(random) {
-  const state = { machines: new WeakMap(), batches: [], isActive: () => false };
+  const state = { machines: new WeakMap(), batches: [], isActive: () => false, spawn() {} };
   const install = ({ clock, groups }) =>
     groups.define(GroupKind.data, (replica) => {
       if (replica.log.identity.topic !== TOPIC) return {};

@@ -30,7 +30,7 @@ export async function ensureFirstUser(broker: Broker, { security, seeds }: NodeC
   const rows = credentials.map((credential) => Credentials.put(credentialKey(name, credential.mechanism), credential));
   while (broker.shards.of(CONTROLLER_GROUP).isOpen) {
     const result = await operateOne(broker, EditSecurityRows, { rows, onlyIfNew: true });
-    if (result.errorCode === ErrorCode.none) return logger.info({ user: name }, 'Created the superuser');
+    if (result.errorCode === ErrorCode.none) return logger.info({ user: name }, 'The superuser is set up');
     if (result.errorCode !== ErrorCode.requestTimedOut) {
       throw new OperatorError(`Cannot create the superuser: ${result.errorMessage}`);
     }

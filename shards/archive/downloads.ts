@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import type { Clock } from '../../ipc/clock.js';
 import type { DiskCache } from '../../storage/objects/disk-cache.js';
 import { type ObjectStore, StoreError } from '../../storage/objects/object-store.js';
+import { ChunkBuffers } from './chunk-buffers.js';
 import { extentKey } from './layout.js';
 import { DOWNLOADS_AT_ONCE, type Limits, MAX_WAITING_DOWNLOADS } from './limits.js';
 import type { Extent } from './manifest.js';
@@ -22,8 +23,8 @@ class Shared<Value extends object> {
   private readonly loaded: LRUCache<string, Value>;
   private readonly loading = new Map<string, Promise<Value>>();
 
-  constructor(maxBytes: number) {
-    this.loaded = new LRUCache({ maxSize: maxBytes });
+  constructor(maxBytes: number, dispose?: (value: Value) => void) {
+    this.loaded = new LRUCache({ maxSize: maxBytes, dispose });
   }
 
   has(key: string): boolean {
@@ -57,6 +58,7 @@ export class Downloads {
   readonly counts = { reads: 0, diskHits: 0, chunkDownloads: 0, downloadedBytes: 0 };
   /** When a client's read last failed or timed out for a fault of the store. */
   lastFailureMs = -Infinity;
+  private readonly buffers: ChunkBuffers;
   private readonly chunks: Shared<Buffer>;
   private readonly indexes: Shared<ObjectIndex>;
   private readonly pages: Shared<Extent[]>;
@@ -71,7 +73,8 @@ export class Downloads {
     private readonly limits: Limits,
   ) {
     const { memoryCacheBytes } = limits;
-    this.chunks = new Shared(memoryCacheBytes);
+    this.buffers = new ChunkBuffers(clock, limits.chunkBytes);
+    this.chunks = new Shared(memoryCacheBytes, this.buffers.giveBack);
     this.indexes = new Shared(memoryCacheBytes >> 4);
     this.pages = new Shared(memoryCacheBytes >> 4);
   }
@@ -108,11 +111,14 @@ export class Downloads {
     );
     const run = end < 0 ? chunks : chunks.slice(0, end);
     if (run.length === 0) this.chunk(folder, extent, chunks[0] as Chunk).catch(onError);
-    const arrivals = run.length === 0 ? [] : downloadRun(this.store, key, run, (request) => this.inSlot(request));
+    const arrivals =
+      run.length === 0 ? [] : downloadRun(this.store, key, run, this.buffers.take, (request) => this.inSlot(request));
     for (const [at, chunk] of run.entries()) {
       const name = chunkName(key, chunk);
       this.chunks
-        .get(name, chunk.bytes, async () => this.keep(name, await (arrivals[at] as Promise<Buffer>)))
+        .get(name, this.buffers.footprintOf(chunk.bytes), async () =>
+          this.keep(name, await (arrivals[at] as Promise<Buffer>)),
+        )
         .catch(onError);
     }
   }
@@ -129,10 +135,13 @@ export class Downloads {
     return this.indexes.get(key, extent.indexBytes * DECODED_FACTOR, () => this.inSlot(load));
   }
 
+  /** The bytes are valid until the turn of the loop ends in which they are given. */
   chunk(folder: string, extent: Extent, chunk: Chunk): Promise<Buffer> {
     const key = extentKey(folder, extent);
     const name = chunkName(key, chunk);
-    return this.chunks.get(name, chunk.bytes, () => this.inSlot(() => this.loadChunk(name, key, chunk)));
+    return this.chunks.get(name, this.buffers.footprintOf(chunk.bytes), () =>
+      this.inSlot(() => this.loadChunk(name, key, chunk)),
+    );
   }
 
   chunkAtHand(folder: string, extent: Extent, chunk: Chunk): Buffer | undefined {
@@ -140,13 +149,13 @@ export class Downloads {
   }
 
   private async loadChunk(name: string, key: string, chunk: Chunk): Promise<Buffer> {
-    const cached = await this.disk.get(name);
+    const cached = await this.disk.get(name, this.buffers.take);
     if (cached !== null && crc32c(cached) === chunk.checksum) {
       this.counts.diskHits++;
       return cached;
     }
     if (cached !== null) this.disk.forget(name);
-    return this.keep(name, await downloadChunk(this.store, key, chunk));
+    return this.keep(name, await downloadChunk(this.store, key, chunk, this.buffers.take));
   }
 
   private keep(name: string, bytes: Buffer): Buffer {

@@ -3,12 +3,19 @@ import type { ObjectStore } from '../../storage/objects/object-store.js';
 import { dataBytesOf, type Extent } from './manifest.js';
 import { type Chunk, checked, ObjectDamage, type ObjectIndex, storedIndex } from './stored.js';
 
+type Allocate = (bytes: number) => Buffer;
+
 export async function downloadIndex(store: ObjectStore, key: string, extent: Extent): Promise<ObjectIndex> {
   return storedIndex.decode(key, await store.get(key, { position: dataBytesOf(extent), bytes: extent.indexBytes }));
 }
 
-export function downloadChunk(store: ObjectStore, key: string, chunk: Chunk): Promise<Buffer> {
-  return downloadRun(store, key, [chunk], (request) => request())[0] as Promise<Buffer>;
+export function downloadChunk(
+  store: ObjectStore,
+  key: string,
+  chunk: Chunk,
+  allocate: Allocate = Buffer.allocUnsafeSlow,
+): Promise<Buffer> {
+  return downloadRun(store, key, [chunk], allocate, (request) => request())[0] as Promise<Buffer>;
 }
 
 /**
@@ -19,6 +26,7 @@ export function downloadRun(
   store: ObjectStore,
   key: string,
   chunks: readonly Chunk[],
+  allocate: Allocate,
   schedule: (request: () => Promise<boolean>) => Promise<boolean>,
 ): Promise<Buffer>[] {
   const awaited: { bytes: number; resolve(bytes: Buffer): void; reject(error: unknown): void }[] = [];
@@ -31,7 +39,7 @@ export function downloadRun(
   let filled = 0;
   const take = (piece: Buffer): void => {
     for (let at = 0, [next] = awaited; at < piece.length && next !== undefined; [next] = awaited) {
-      target ??= Buffer.allocUnsafeSlow(next.bytes);
+      target ??= allocate(next.bytes);
       const copied = piece.copy(target, filled, at);
       at += copied;
       filled += copied;

@@ -10,8 +10,8 @@ export interface AbortedRange {
 
 export interface RemoteBatches {
   /**
-   * Whole batches in private memory, all below the last stable offset; the first may exceed the limit. Empty if
-   * compaction left nothing between the offset and `endOffset`, where the reader then goes on.
+   * Whole batches, valid until this turn of the loop ends, all below the last stable offset; the first may exceed the
+   * limit. None if compaction left nothing between the offset and `endOffset`, where the reader then goes on.
    */
   readonly pieces: readonly Buffer[];
   readonly bytes: number;
@@ -38,7 +38,7 @@ export type Unavailable = 'unavailable';
 
 /** The archived part of one partition, by its committed manifest. No method rejects. */
 export interface RemoteTier {
-  /** Retention has removed everything below this from all tiers. */
+  /** It follows the log's start, a little later. */
   readonly startOffset: KafkaOffset;
   /** Local data below this may be evicted. */
   readonly endOffset: KafkaOffset;

@@ -51,11 +51,11 @@ export class DiskCache {
     return this.files.has(key);
   }
 
-  async get(key: string): Promise<Buffer | null> {
+  async get(key: string, allocate: (bytes: number) => Buffer): Promise<Buffer | null> {
     const file = this.files.get(key);
     if (file === undefined) return null;
     return this.inTurn(key, async () => {
-      const bytes = Buffer.allocUnsafeSlow(file.bytes);
+      const bytes = allocate(file.bytes);
       for (const [at, part, blocks] of this.transfers(bytes)) {
         if ((await this.options.disk.read(file.path, at, [blocks])) < part.length) return null;
         copyInto(part, 0, blocks.subarray(0, part.length));
@@ -64,7 +64,10 @@ export class DiskCache {
     });
   }
 
-  /** Keeps `bytes` unless the disk is behind or full. The files together never exceed the limit. */
+  /**
+   * Keeps `bytes` unless the disk is behind or full. The files together never exceed the limit. If `bytes` are
+   * reused before they are written, the file fails its reader's check.
+   */
   offer(key: string, bytes: Buffer): void {
     const { disk, directory, maxBytes, hasRoom } = this.options;
     const size = Math.max(ceilToBlock(bytes.length), Math.ceil(maxBytes / MAX_FILES), 1);
@@ -74,7 +77,7 @@ export class DiskCache {
     this.waitingWrites++;
     void this.inTurn(key, async () => {
       this.waitingWrites--;
-      await disk.makeDirectory(directory);
+      if (this.staging === undefined) await disk.makeDirectory(directory);
       for (const [at, part, blocks] of this.transfers(bytes)) {
         copyInto(blocks, 0, part);
         await disk.write(path, at, [blocks]);

@@ -30,6 +30,8 @@ export const readRequest = struct({
   maxBytes: int32,
   committedOnly: bool,
   rack: string,
+  /** Asks for `isWatched` on the partitions that have been read to their end. */
+  watchesIdle: bool,
   partitions: array(struct({ group: int32, fetchOffset: int64, partitionMaxBytes: int32, currentLeaderEpoch: int32 })),
 });
 
@@ -39,6 +41,8 @@ export const readResult = struct({
   lastStableOffset: int64,
   logStartOffset: int64,
   preferredReadReplica: int32,
+  /** This result holds until the next `PartitionStirred` of its group. */
+  isWatched: bool,
   aborted: array(struct({ producerId: int64, firstOffset: int64 })),
   /** The batches are here, or else in the shard's arena at these pairs of address and length. */
   inline: records,
@@ -49,6 +53,7 @@ export const readResult = struct({
 export const ReadBatches = call('partitions.read', readRequest, array(readResult));
 /** Makes a read answer now with what it has. */
 export const HurryRead = notice('partitions.hurry', int32);
+export const PartitionStirred = notice('partitions.stirred', int32);
 export const ReleasePages = notice('partitions.release', int32);
 
 /** The timestamps that ListOffsets gives a special meaning. */

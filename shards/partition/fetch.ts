@@ -120,6 +120,7 @@ class Fetch implements Watcher, Expiring {
     const { fetches, reads, request } = this;
     this.deadline?.delete(this);
     fetches.unanswered.delete(request.id);
+    if (request.watchesIdle) for (const read of reads) read.watchIfIdle();
     const pinned = reads.filter((read) => read.pinned !== null);
     if (pinned.length > 0) fetches.pinned.set(request.id, pinned);
     this.answer(reads);

@@ -3,6 +3,7 @@ import { Compression, isControl } from '../../ipc/records/batch.js';
 import { DATA_TYPE, type Entry } from '../../storage/log/entry.js';
 import { type KafkaOffset, later } from '../../storage/offsets.js';
 import type { BatchRules } from '../../storage/records/validate.js';
+import { PartitionStirred } from '../messages/partitions.js';
 import type { Replica } from '../replica/replica.js';
 import type { Service } from '../replica/service.js';
 import type { Shard } from '../runtime/shard.js';
@@ -30,6 +31,10 @@ export class Partition implements Service {
   refusedAtMs = -Infinity;
   /** A write has timed out since the log last kept up. */
   hasTimedOut = false;
+  /** Counts whatever could change the result of a read. */
+  changes = 0;
+  /** Whether the gateway is to hear of the next change. */
+  isWatched = false;
   private wasUnstable = false;
 
   constructor(
@@ -88,6 +93,7 @@ export class Partition implements Service {
   }
 
   onApplied({ type, bytes }: Entry): void {
+    this.stir();
     if (type !== DATA_TYPE) return;
     this.producers.onApplied(bytes);
     const isUnstable = this.producers.hasOpenTransaction;
@@ -106,7 +112,14 @@ export class Partition implements Service {
     this.notify(Infinity, Infinity);
   }
 
+  private stir(): void {
+    this.changes++;
+    if (this.isWatched) this.shard.gateway.tell(PartitionStirred, this.replica.group);
+    this.isWatched = false;
+  }
+
   private notify(bytes: number, stableBytes: number): void {
+    this.stir();
     for (const watcher of this.watchers) watcher.onGrowth(bytes, stableBytes);
   }
 }

@@ -23,6 +23,7 @@ export class PartitionRead {
   lastStableOffset = -1;
   logStartOffset = -1;
   preferredReadReplica = -1;
+  isWatched = false;
   aborted: readonly { producerId: number; firstOffset: number }[] = NONE;
   inline: Buffer = EMPTY;
   ranges: readonly number[] = NONE;
@@ -30,6 +31,7 @@ export class PartitionRead {
   pinned: PinnedBytes | null = null;
   /** Where the visible log ended when the read began, or -1 if it had more than the read could take. */
   reachedEnd = -1;
+  private changesBefore = -1;
 
   constructor(
     private readonly request: Request,
@@ -55,10 +57,21 @@ export class PartitionRead {
     this.lastStableOffset = partition.lastStableOffset;
     this.logStartOffset = log.kafkaStart;
     this.reachedEnd = end;
+    this.changesBefore = partition.changes;
     if (request.rack !== '') this.preferredReadReplica = this.nearerReplica(partition);
     const maxBytes = Math.min(roomBytes, wanted.partitionMaxBytes);
     if (offset >= end || this.preferredReadReplica >= 0 || (maxBytes <= 0 && !atLeastOne)) return undefined;
     return this.readFrom(partition, offset, end, Math.max(0, maxBytes), atLeastOne);
+  }
+
+  /** Not on a follower, which can lose its right to serve without a change to its log. */
+  watchIfIdle(): void {
+    const { partition, wanted } = this;
+    if (partition?.changes !== this.changesBefore || !partition.replica.isLeader) return;
+    if (wanted.fetchOffset !== this.highWatermark || this.errorCode !== ErrorCode.none) return;
+    if (this.preferredReadReplica >= 0) return;
+    partition.isWatched = true;
+    this.isWatched = true;
   }
 
   release(): void {

@@ -4,6 +4,7 @@ import type { Fetch } from '../../../ipc/kafka/apis/fetch.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import { perBroker } from '../broker.js';
 import type { Context } from '../handler.js';
+import { type Parked, type Parking, parkingOf } from './parking.js';
 
 type Request = RequestOf<typeof Fetch>;
 
@@ -17,7 +18,7 @@ const EVICTABLE_MS = 120_000;
 const MAX_SESSION_PARTITIONS = 500_000;
 export const FIRST_TOPIC_ID_VERSION = 13;
 
-export class Followed {
+export class Followed implements Parked {
   fetchOffset = 0;
   partitionMaxBytes = 0;
   currentLeaderEpoch = -1;
@@ -28,16 +29,24 @@ export class Followed {
   logStartOffset = -1;
 
   constructor(
-    readonly key: string,
+    readonly session: FetchSession,
     readonly topic: string,
     readonly topicId: string,
     readonly partition: number,
   ) {}
+
+  onStirred(): void {
+    this.session.active.add(this);
+    this.session.onStirred?.();
+  }
 }
 
 export class FetchSession {
-  /** In the order in which they are served. */
   readonly partitions = new Map<string, Followed>();
+  /** Those that are not parked, in the order in which they are served. */
+  readonly active = new Set<Followed>();
+  /** Set while a fetch waits. */
+  onStirred: (() => void) | null = null;
   id = NO_SESSION;
   nextEpoch = 1;
   usedAtMs = 0;
@@ -47,27 +56,55 @@ export class FetchSession {
   constructor(
     readonly principal: string,
     readonly usesIds: boolean,
+    private readonly parking: Parking,
   ) {}
 
   update({ topics, forgottenTopicsData }: Request): void {
     for (const { topic, topicId, partitions } of topics) {
       for (const { partition, fetchOffset, partitionMaxBytes, currentLeaderEpoch } of partitions) {
         const key = `${partition} ${this.usesIds ? topicId : topic}`;
-        const followed = this.partitions.get(key) ?? new Followed(key, topic, topicId, partition);
+        const followed = this.partitions.get(key) ?? new Followed(this, topic, topicId, partition);
         followed.fetchOffset = fetchOffset;
         followed.partitionMaxBytes = partitionMaxBytes;
         followed.currentLeaderEpoch = currentLeaderEpoch;
         this.partitions.set(key, followed);
+        this.activate(followed);
       }
     }
     for (const { topic, topicId, partitions } of forgottenTopicsData) {
-      for (const partition of partitions) this.partitions.delete(`${partition} ${this.usesIds ? topicId : topic}`);
+      for (const partition of partitions) this.forget(`${partition} ${this.usesIds ? topicId : topic}`);
     }
+  }
+
+  activate(followed: Followed): void {
+    this.parking.remove(followed);
+    this.active.add(followed);
+  }
+
+  /** `endOffset` is checked because a later request may have moved the partition's offset since it was read. */
+  park(followed: Followed, endOffset: number): void {
+    if (this.id !== NO_SESSION && followed.fetchOffset === endOffset && this.active.delete(followed)) {
+      this.parking.add(followed);
+    }
+  }
+
+  /** The cache no longer holds it. */
+  close(): void {
+    this.id = NO_SESSION;
+    for (const followed of this.partitions.values()) this.parking.remove(followed);
   }
 
   /** A partition that has had its turn goes last, so that a size limit starves none. */
   moveToBack(followed: Followed): void {
-    if (this.partitions.delete(followed.key)) this.partitions.set(followed.key, followed);
+    if (this.active.delete(followed)) this.active.add(followed);
+  }
+
+  private forget(key: string): void {
+    const followed = this.partitions.get(key);
+    if (followed === undefined) return;
+    this.partitions.delete(key);
+    this.active.delete(followed);
+    this.parking.remove(followed);
   }
 }
 
@@ -79,6 +116,7 @@ class SessionCache {
 
   constructor(
     private readonly slots: number,
+    private readonly parking: Parking,
     nowMs: number,
   ) {
     // A consumer's id from before a restart should find no session.
@@ -100,12 +138,13 @@ class SessionCache {
       known.isIncremental = true;
     }
     if (known !== undefined) this.remove(known);
-    const session = isFull || known === undefined ? new FetchSession(access.principal, usesIds) : known;
+    if (isFull) known?.close();
+    const session = isFull || known === undefined ? new FetchSession(access.principal, usesIds, this.parking) : known;
     session.update(request);
     session.usedAtMs = clock.monotonic();
     const isKept = sessionEpoch !== CLOSE_EPOCH && session.partitions.size > 0 && this.keep(session);
     if (isKept) return session;
-    session.id = NO_SESSION;
+    session.close();
     return session.isIncremental && session.partitions.size > 0 ? ErrorCode.fetchSessionIdNotFound : session;
   }
 
@@ -115,6 +154,7 @@ class SessionCache {
     for (const oldest of fits() ? [] : this.sessions.values()) {
       if (fits() || session.usedAtMs - oldest.usedAtMs < EVICTABLE_MS) break;
       this.remove(oldest);
+      oldest.close();
     }
     if (!fits()) return false;
     while (session.id === NO_SESSION || this.sessions.has(session.id)) {
@@ -132,6 +172,7 @@ class SessionCache {
   }
 }
 
-export const sessionCache = perBroker(
-  ({ settings, clock }) => new SessionCache(settings['max.incremental.fetch.session.cache.slots'], clock.now()),
-);
+export const sessionCache = perBroker((broker) => {
+  const slots = broker.settings['max.incremental.fetch.session.cache.slots'];
+  return new SessionCache(slots, parkingOf(broker), broker.clock.now());
+});

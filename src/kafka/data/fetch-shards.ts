@@ -11,7 +11,6 @@ import type { Context } from '../handler.js';
 import type { Followed } from './fetch-sessions.js';
 
 export const READ_COMMITTED = 1;
-const MAX_WAIT_MS = 600_000;
 const MAX_ID = 0x3fffffff;
 
 const readIds = perBroker(() => ({ last: 0 }));
@@ -22,6 +21,16 @@ export interface Fetched {
   readonly bytes: number;
 }
 
+export interface FetchPlan {
+  readonly partitions: readonly Followed[];
+  readonly maxBytes: number;
+  readonly deadlineMs: number;
+  /** Whether partitions that are read to their end are parked. */
+  readonly parksIdle: boolean;
+  /** The response already has an error to report, or nothing to wait for. */
+  readonly isUrgent: boolean;
+}
+
 interface Share {
   readonly shard: number;
   readonly partitions: Followed[];
@@ -30,37 +39,41 @@ interface Share {
   isPinned: boolean;
 }
 
+function emptyShare(shard: number): Share {
+  return { shard, partitions: [], bytes: 0, isAnswered: false, isPinned: false };
+}
+
 /**
  * Each shard waits for its share of the missing bytes, and the first to answer hurries the others. If together they
  * still have too little, they all wait again.
  */
 export class ShardFetch {
   readonly fetched = new Map<Followed, Fetched>();
+  /** It was interrupted with too little, and has time left. */
+  wantsMore = false;
   private readonly shares: Share[];
-  private readonly deadlineMs: number;
+  private isInterrupted = false;
   private id = 0;
   private awaited = 0;
   private isHurried = false;
   private isUrgent: boolean;
 
-  /** With `isUrgent`, the response already has an error to report and must not wait. */
   constructor(
     private readonly context: Context,
     private readonly request: RequestOf<typeof Fetch>,
-    readonly maxBytes: number,
-    partitions: readonly Followed[],
-    isUrgent: boolean,
+    private readonly plan: FetchPlan,
     private readonly done: (fetch: ShardFetch) => void,
   ) {
     const byShard: Share[] = [];
-    for (const followed of partitions) {
+    for (const followed of plan.partitions) {
       const shard = shardOf(followed.group, context.shards.all.length);
-      byShard[shard] ??= { shard, partitions: [], bytes: 0, isAnswered: false, isPinned: false };
+      byShard[shard] ??= emptyShare(shard);
       byShard[shard].partitions.push(followed);
     }
     this.shares = byShard.filter((share) => share !== undefined);
-    this.isUrgent = isUrgent;
-    this.deadlineMs = context.clock.monotonic() + Math.min(request.maxWaitMs, MAX_WAIT_MS);
+    // With every partition parked, a read of nothing keeps the time.
+    if (this.shares.length === 0 && !plan.isUrgent) this.shares.push(emptyShare(0));
+    this.isUrgent = plan.isUrgent;
   }
 
   start(): void {
@@ -72,8 +85,14 @@ export class ShardFetch {
       this.isUrgent = true;
       this.hurry();
     });
-    this.ask(Math.min(this.request.minBytes, this.maxBytes));
+    this.ask(Math.min(this.request.minBytes, this.plan.maxBytes));
   }
+
+  /** Ends the wait, because the session has a partition with news that this fetch does not cover. */
+  readonly interrupt = (): void => {
+    this.isInterrupted = true;
+    this.hurry();
+  };
 
   /** Unpins the pages that `fetched` points into. */
   readonly release = (): void => {
@@ -84,18 +103,28 @@ export class ShardFetch {
   };
 
   private ask(missingBytes: number): void {
-    const { context, request, shares, maxBytes } = this;
+    const { context, request, shares } = this;
+    const { maxBytes, parksIdle: watchesIdle } = this.plan;
     const ids = readIds(context.broker);
     ids.last = (ids.last % MAX_ID) + 1;
     this.id = ids.last;
     this.awaited = shares.length;
     this.isHurried = false;
-    const maxWaitMs = this.isUrgent ? 0 : Math.ceil(this.deadlineMs - context.clock.monotonic());
+    const maxWaitMs = this.isUrgent ? 0 : Math.ceil(this.plan.deadlineMs - context.clock.monotonic());
     const committedOnly = request.isolationLevel === READ_COMMITTED;
     for (const share of shares) {
       const { partitions } = share;
       const minBytes = share.bytes + Math.ceil(missingBytes / shares.length);
-      const read = { id: this.id, maxWaitMs, minBytes, maxBytes, committedOnly, rack: request.rackId, partitions };
+      const read = {
+        id: this.id,
+        maxWaitMs,
+        minBytes,
+        maxBytes,
+        committedOnly,
+        rack: request.rackId,
+        watchesIdle,
+        partitions,
+      };
       share.isAnswered = false;
       context.shards.all[share.shard]?.request(ReadBatches, read, (results) => this.onAnswer(share, results));
     }
@@ -117,15 +146,18 @@ export class ShardFetch {
       const result = results?.[index];
       if (result === undefined) this.fetched.delete(followed);
       else this.fetched.set(followed, this.take(share, result));
+      // At once, since the notice of a change may be the shard's very next message.
+      if (result?.isWatched) followed.session.park(followed, result.highWatermark);
     });
     this.hurry();
     if (--this.awaited > 0) return;
 
-    const wantedBytes = Math.min(this.request.minBytes, this.maxBytes);
+    const wantedBytes = Math.min(this.request.minBytes, this.plan.maxBytes);
     const missingBytes = this.shares.reduce((missing, { bytes }) => missing - bytes, wantedBytes);
     // Timers may fire a little before the clock says that they are due.
-    const hasTime = this.deadlineMs - this.context.clock.monotonic() > 2;
-    if (missingBytes > 0 && hasTime && !this.isUrgent) {
+    const hasTime = this.plan.deadlineMs - this.context.clock.monotonic() > 2;
+    this.wantsMore = missingBytes > 0 && hasTime && !this.isUrgent;
+    if (this.wantsMore && !this.isInterrupted) {
       this.release();
       this.ask(missingBytes);
     } else this.done(this);

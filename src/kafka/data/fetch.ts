@@ -1,10 +1,10 @@
 import type { Topic } from '../../../ipc/cluster/view.js';
-import type { ResponseOf } from '../../../ipc/kafka/api.js';
+import type { RequestOf, ResponseOf } from '../../../ipc/kafka/api.js';
 import { Fetch } from '../../../ipc/kafka/apis/fetch.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
-import { type Context, directHandler } from '../handler.js';
+import { type Context, directHandler, type Responder } from '../handler.js';
 import { type FetchSession, type Followed, sessionCache } from './fetch-sessions.js';
-import { type Fetched, READ_COMMITTED, ShardFetch } from './fetch-shards.js';
+import { type Fetched, type FetchPlan, READ_COMMITTED, ShardFetch } from './fetch-shards.js';
 import { type Endpoint, hintAtLeader, locatePartition, locateTopic, locateTopicById } from './locate.js';
 
 type Response = ResponseOf<typeof Fetch>;
@@ -12,6 +12,9 @@ type TopicResponse = NonNullable<Response['responses']>[number];
 type PartitionResponse = NonNullable<TopicResponse['partitions']>[number];
 
 const FIRST_ZSTD_VERSION = 10;
+const MAX_WAIT_MS = 600_000;
+/** Smaller sessions are cheap to read whole, and a parked partition takes two more trips to its shard to wake. */
+const PARKING_FROM_PARTITIONS = 64;
 
 /** Finds each partition's group. Those that have none get their error here. */
 function resolve(context: Context, session: FetchSession, all: readonly Followed[]): Map<Followed, number> {
@@ -29,7 +32,11 @@ function resolve(context: Context, session: FetchSession, all: readonly Followed
     previous = followed;
     const partition = locatePartition(topic, followed.partition);
     if (typeof partition === 'number') errors.set(followed, partition);
-    else followed.group = partition.group;
+    else if (followed.group !== partition.group) {
+      // The topic may have been made anew under the same name.
+      session.activate(followed);
+      followed.group = partition.group;
+    }
   }
   return errors;
 }
@@ -88,18 +95,33 @@ class ResponseBuilder {
   }
 }
 
-export const fetch = directHandler(Fetch, (request, context) => {
-  const session = sessionCache(context.broker).resolve(request, context);
-  if (typeof session === 'number') {
-    context.reply({ errorCode: session });
-    return;
-  }
-  const all = [...session.partitions.values()];
+/** `earlier` are the partitions of an attempt that was interrupted. They may have news, although they are parked now. */
+function serve(
+  request: RequestOf<typeof Fetch>,
+  context: Context & Responder<Response>,
+  session: FetchSession,
+  deadlineMs: number,
+  earlier: readonly Followed[] = [],
+): void {
+  const all = [...(earlier.length === 0 ? session.active : new Set([...earlier, ...session.active]))];
   const errors = resolve(context, session, all);
-  const readable = errors.size === 0 ? all : all.filter((followed) => !errors.has(followed));
   const maxBytes = Math.max(0, Math.min(request.maxBytes, context.settings['fetch.max.bytes']));
+  const plan: FetchPlan = {
+    partitions: errors.size === 0 ? all : all.filter((followed) => !errors.has(followed)),
+    maxBytes,
+    deadlineMs,
+    // A fetch that waits for many bytes would start afresh for each partition that brings a few.
+    parksIdle: session.isIncremental && session.partitions.size >= PARKING_FROM_PARTITIONS && request.minBytes <= 1,
+    isUrgent: errors.size > 0 || session.partitions.size === 0,
+  };
 
-  new ShardFetch(context, request, maxBytes, readable, errors.size > 0, ({ fetched, release }) => {
+  const shardFetch = new ShardFetch(context, request, plan, ({ fetched, release, interrupt, wantsMore }) => {
+    if (session.onStirred === interrupt) session.onStirred = null;
+    if (wantsMore) {
+      release();
+      serve(request, context, session, deadlineMs, all);
+      return;
+    }
     const builder = new ResponseBuilder(context, session, maxBytes, request.isolationLevel === READ_COMMITTED);
     for (const followed of all) {
       const read = fetched.get(followed);
@@ -108,5 +130,13 @@ export const fetch = directHandler(Fetch, (request, context) => {
     }
     const { responses, nodeEndpoints } = builder;
     context.reply({ sessionId: session.id, responses, nodeEndpoints }, release);
-  }).start();
+  });
+  session.onStirred = shardFetch.interrupt;
+  shardFetch.start();
+}
+
+export const fetch = directHandler(Fetch, (request, context) => {
+  const session = sessionCache(context.broker).resolve(request, context);
+  if (typeof session === 'number') context.reply({ errorCode: session });
+  else serve(request, context, session, context.clock.monotonic() + Math.min(request.maxWaitMs, MAX_WAIT_MS));
 });

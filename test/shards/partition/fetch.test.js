@@ -1,8 +1,11 @@
 import t from 'tap';
+import { DeleteTopics } from '#ipc/kafka/apis/delete-topics.js';
 import { Fetch } from '#ipc/kafka/apis/fetch.js';
 import { Produce } from '#ipc/kafka/apis/produce.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
 import { buildBatch } from '#ipc/records/build.js';
+import { readRecords } from '#ipc/records/read.js';
+import { ReadBatches } from '#shards/messages/partitions.js';
 import { SimulatedCluster } from '../../simulation/cluster.js';
 import { onePartition, TOPIC } from '../../simulation/one-partition.js';
 
@@ -142,4 +145,72 @@ t.test('a fetch at the old end of a restarting leader is never out of range, nor
     }
     t.same([...answers], ['end 3']);
   }
+});
+
+/** A session of many partitions that are all at their end. `asked` counts those that shards have been asked for. */
+async function idleSession() {
+  const base = await stage(70);
+  const { cluster, run, fetch } = base;
+  const session = { ...base, asked: 0 };
+  for (const shard of cluster.nodes[0].broker.shards.all) {
+    const send = shard.request.bind(shard);
+    shard.request = (call, request, settle) => {
+      if (call === ReadBatches) session.asked += request.partitions.length;
+      return send(call, request, settle);
+    };
+  }
+  await cluster.settle();
+  const { sessionId } = await run(fetch(Array(70).fill(0), { sessionEpoch: 0 }));
+  let sessionEpoch = 1;
+  session.next = (offsets, request) => {
+    session.asked = 0;
+    return fetch(offsets, { sessionId, sessionEpoch: sessionEpoch++, maxWaitMs: 5000, ...request });
+  };
+  await run(session.next({}, { maxWaitMs: 0 }));
+  return session;
+}
+
+t.test('a large session reads only the partitions that have changed, and a change ends its wait', async (t) => {
+  const session = await idleSession();
+  const { cluster, topicId, run, write, next } = session;
+  const quiet = await run(next({}));
+  t.same([quiet.parts, session.asked, Math.round(quiet.simulatedMs / 1000)], [[], 0, 5]);
+
+  const poll = next({});
+  await cluster.advance(1000);
+  await run(write(40));
+  const woken = await run(poll);
+  t.same([woken.filled, session.asked, Math.round(woken.simulatedMs / 1000)], [[40], 1, 1]);
+  t.same((await run(next({}))).filled, [40], 'until the consumer moves on');
+  t.same((await run(next({ 40: 1 }))).filled, []);
+  t.same((await run(next({ 40: 0 }))).filled, [40], 'it may go back');
+
+  await run(next({ 40: 1 }, { forgottenTopicsData: [{ topicId, partitions: [7] }] }));
+  for (const index of [7, 8]) await run(write(index));
+  t.same((await run(next({}))).filled, [8], 'between two fetches');
+
+  const doomed = next({ 8: 1 });
+  await run(cluster.client.send(0, DeleteTopics, { topicNames: [TOPIC] }));
+  const { parts, simulatedMs } = await run(doomed);
+  t.ok(parts.length > 0 && parts.every(({ errorCode }) => errorCode !== 0) && simulatedMs < 1000);
+});
+
+t.test('a large session misses no record, however writes and fetches interleave', async (t) => {
+  const { cluster, run, write, next } = await idleSession();
+  const { client, random } = cluster;
+  const WRITES = 300;
+  const writer = async () => {
+    for (let count = 0; count < WRITES / 3; count++) await client.pause(3).then(() => write(random.below(10)));
+  };
+  const writers = Promise.all([writer(), writer(), writer()]);
+  let longestMs = 0;
+  for (let read = 0, offsets = {}; read < WRITES && longestMs < 5000; ) {
+    const { parts, simulatedMs } = await run(next(offsets));
+    const filled = parts.filter(({ records }) => records.length > 0);
+    offsets = Object.fromEntries(filled.map(({ partitionIndex, highWatermark }) => [partitionIndex, highWatermark]));
+    for (const { records } of filled) read += [...readRecords(records)].length;
+    longestMs = Math.max(longestMs, simulatedMs);
+  }
+  await run(writers);
+  t.ok(longestMs < 1000, 'no fetch waited out its time');
 });

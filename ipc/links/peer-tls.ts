@@ -18,14 +18,17 @@ export interface TlsMaterial {
 }
 
 const SERVER_AUTHENTICATION = '1.3.6.1.5.5.7.3.1';
-const HANDSHAKE_TIMEOUT_MS = 3000;
+const HANDSHAKE_LIMITS = { timeoutMs: 3000, maxCount: 512 };
 
 /** TLS between nodes. The dialer always checks the listener's name; with a CA, the listener checks the dialer too. */
 export class PeerTls {
   private server: Server | null = null;
   private context: SecureContext;
 
-  constructor(private material: TlsMaterial) {
+  constructor(
+    private material: TlsMaterial,
+    private readonly handshakeLimits = HANDSHAKE_LIMITS,
+  ) {
     this.context = createSecureContext(this.options);
   }
 
@@ -38,8 +41,9 @@ export class PeerTls {
 
   createServer(accept: (socket: Socket) => void): Server {
     const mutual = Boolean(this.material.ca);
-    const options = { ...this.options, requestCert: mutual, handshakeTimeout: HANDSHAKE_TIMEOUT_MS };
+    const options = { ...this.options, requestCert: mutual, handshakeTimeout: this.handshakeLimits.timeoutMs };
     this.server = createServer(options, (socket) => (!mutual || isNode(socket) ? accept(socket) : socket.destroy()));
+    limitHandshakes(this.server, this.handshakeLimits.maxCount);
     return this.server;
   }
 
@@ -52,6 +56,26 @@ export class PeerTls {
     const { cert, key, ca } = this.material;
     return { cert, key, ca: ca || [...rootCertificates, cert] };
   }
+}
+
+/** The oldest gives way, since a node's handshake is quick. */
+function limitHandshakes(server: Server, maxCount: number): void {
+  // The TLS socket is another object than the accepted one.
+  const endpointOf = ({ remoteAddress, remotePort }: Socket): string => `${remoteAddress} ${remotePort}`;
+  const unfinished = new Map<string, Socket>();
+  server.on('connection', (socket: Socket) => {
+    for (const [endpoint, oldest] of unfinished) {
+      if (unfinished.size < maxCount) break;
+      unfinished.delete(endpoint);
+      oldest.destroy();
+    }
+    const endpoint = endpointOf(socket);
+    unfinished.set(endpoint, socket);
+    socket.once('close', () => unfinished.get(endpoint) === socket && unfinished.delete(endpoint));
+  });
+  server.on('secureConnection', (socket) => unfinished.delete(endpointOf(socket)));
+  // Node only reports a handshake that has timed out, and leaves its socket open.
+  server.on('tlsClientError', (_, socket) => socket.destroy());
 }
 
 /** The same CA signs Kafka clients' certificates. Only one that could serve under some host name is a node's. */

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import t from 'tap';
 import { systemClock } from '#ipc/clock.js';
@@ -81,3 +83,19 @@ t.test(
     t.equal(await visitWith(stranger), '0 to me');
   },
 );
+
+t.test('TLS handshakes that never end are limited in number, and closed in time', { timeout: 20_000 }, async (t) => {
+  const tls = new PeerTls(createAuthority(t.testdir()).node().pem, { timeoutMs: 1000, maxCount: 1 });
+  const member = tcpNode(t, 0, 1, { tls });
+  await member.start();
+  const closed = [];
+  const open = async (name) => {
+    const socket = connect(member.shards[0].port, host).on('close', () => closed.push(name));
+    t.teardown(() => socket.destroy());
+    await once(socket, 'connect');
+  };
+  await open('oldest');
+  await open('newest');
+  await until(() => closed.length === 2);
+  t.same(closed, ['oldest', 'newest']);
+});

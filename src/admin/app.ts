@@ -20,6 +20,10 @@ type Environment = { Bindings: HttpBindings };
 async function serve(route: Route, http: Context<Environment>, options: AdminOptions): Promise<Response> {
   const access = route.needs === 'open' ? NOTHING_ALLOWED : await options.authenticate(http.env.incoming);
   if (access === null) {
+    // A browser answers the challenge, and the password has been overheard by the time that it is refused.
+    if (!options.takesPassword(http.env.incoming)) {
+      return http.text('Show a client certificate. A password needs --auth scram, and TLS beyond loopback.\n', 401);
+    }
     http.header('WWW-Authenticate', 'Basic realm="Millrace", charset="UTF-8"');
     return http.text('Log in as a user of this cluster.\n', 401);
   }

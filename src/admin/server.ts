@@ -19,6 +19,8 @@ export interface AdminOptions {
   readonly services: AdminServices;
   /** What the sender of a request may do, or null if it has not proved who it is. */
   authenticate(request: IncomingMessage): CallerAccess | null | Promise<CallerAccess | null>;
+  /** Whether the sender may be asked for a password. */
+  takesPassword(request: IncomingMessage): boolean;
   /** Makes an HTTPS server in place of the plain one. */
   readonly createServer?: (options: ServerOptions) => Server;
   /** In place of the table in `routes.ts`. */

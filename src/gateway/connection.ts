@@ -183,7 +183,7 @@ export class Connection implements Receiver {
   private checkedSize(): number {
     const { inbox, session, hub } = this;
     const size = inbox.buffer.readInt32BE(inbox.start);
-    const isTrusted = session.isLoggedIn && !session.takesBareTokens;
+    const isTrusted = !session.isLoggingIn;
     const limit = isTrusted ? hub.maxRequestBytes : MAX_STRANGER_REQUEST_BYTES;
     if (size < (session.takesBareTokens ? 0 : SMALLEST_HEADER_BYTES))
       throw new DecodeError(`it has a size of ${size} bytes`);

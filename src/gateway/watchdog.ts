@@ -84,7 +84,7 @@ export class Watchdog {
 
 function findFault(connection: Connection, watch: Watch, isCrowded: boolean): string | null {
   const { inbox, outbox, reservation } = connection;
-  if (watch.loggingIn.tick(!connection.session.isLoggedIn, 0) >= LOGIN_MS)
+  if (watch.loggingIn.tick(connection.session.isLoggingIn, 0) >= LOGIN_MS)
     return `it did not log in within ${LOGIN_MS} ms`;
   const isHalfSent = connection.awaitsBytes && inbox.length > 0;
   const silentMs = watch.sending.tick(isHalfSent, connection.reads);

@@ -196,6 +196,7 @@ export class Node {
         node: () => this.whileReady(),
       },
       authenticate: (request) => broker.security.authenticateHttp(request),
+      takesPassword: (request) => broker.security.takesHttpPassword(request),
       createServer: tls?.createAdminServer,
     });
     this.cleanUps.push(admin.close);

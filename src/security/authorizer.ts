@@ -21,14 +21,17 @@ export class Authorizer {
   accessFor(principal: string, host: string): Access {
     if (this.superusers.has(principal)) return unrestricted(principal);
     const asker = { principal, host };
+    // A search may visit every ACL, so a client that keeps asking gets the last answer until they change.
+    let searched: { index: WeakRef<AclIndex>; operation: Operation; found: boolean } | undefined;
     return {
       principal,
       allows: (operation, resourceType, name) => this.allows(asker, operation, resourceType, name),
       allowsAny: (operation, resourceType) => {
-        for (const name of this.index(resourceType).representativeNames()) {
-          if (this.allows(asker, operation, resourceType, name)) return true;
+        const index = this.index(resourceType);
+        if (searched?.index.deref() !== index || searched.operation !== operation) {
+          searched = { index: new WeakRef(index), operation, found: this.search(asker, operation, resourceType) };
         }
-        return false;
+        return searched.found;
       },
     };
   }
@@ -36,6 +39,13 @@ export class Authorizer {
   private allows(asker: Asker, operation: Operation, resourceType: ResourceType, name: string): boolean {
     const ruling = this.index(resourceType).rule(asker, OPERATIONS[operation], name);
     return ruling === Ruling.allowed || (ruling === Ruling.noAcl && this.isOpenByDefault);
+  }
+
+  private search(asker: Asker, operation: Operation, resourceType: ResourceType): boolean {
+    for (const name of this.index(resourceType).representativeNames()) {
+      if (this.allows(asker, operation, resourceType, name)) return true;
+    }
+    return false;
   }
 
   private index(resourceType: ResourceType): AclIndex {

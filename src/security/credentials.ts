@@ -62,7 +62,6 @@ export async function deriveCredential(
 
 /** The cluster's users. An unknown one is treated like one with a wrong password, so that names cannot be probed. */
 export class Users {
-  private readonly decoyKey = randomBytes(32);
   private pendingChecks = 0;
 
   constructor(
@@ -75,7 +74,8 @@ export class Users {
   }
 
   findOrDecoy(user: string, mechanism: ScramMechanism): Credential {
-    const salt = hmac(mechanism, this.decoyKey, user).subarray(0, SALT_BYTES);
+    // Like a real salt, it is the same on every node and after a restart. Only a login reveals the cluster's id.
+    const salt = hmac(mechanism, Buffer.from(this.view.clusterId), user).subarray(0, SALT_BYTES);
     const key = randomBytes(mechanism.keyBytes);
     const decoy = { user, mechanism: mechanism.code, iterations: MIN_ITERATIONS, salt, storedKey: key, serverKey: key };
     return this.find(user, mechanism) ?? decoy;

@@ -61,15 +61,21 @@ export class Security {
     return new Session(this.rules, host, principal);
   }
 
-  /** By HTTP Basic, which like PLAIN is refused where the password has crossed a network in the clear; or by certificate. */
-  async authenticateHttp({ socket, headers }: IncomingMessage): Promise<Access | null> {
+  /** Like PLAIN, HTTP Basic is refused where the password would cross a network in the clear. */
+  takesHttpPassword({ socket }: IncomingMessage): boolean {
+    return this.config.scram && (this.config.tls !== null || isLoopback(hostOf(socket) ?? ''));
+  }
+
+  /** By HTTP Basic, or by certificate. */
+  async authenticateHttp(request: IncomingMessage): Promise<Access | null> {
+    const { socket, headers } = request;
     const host = hostOf(socket) ?? '';
     const [, encoded] = /^Basic +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
     if (encoded === undefined || !this.config.scram) {
       const session = this.openSession(socket, host);
       return session?.isLoggedIn ? session.access : null;
     }
-    if (this.config.tls === null && !isLoopback(host)) return null;
+    if (!this.takesHttpPassword(request)) return null;
     const [, user, password] = /^([^:]+):(.+)$/s.exec(Buffer.from(encoded, 'base64').toString()) ?? [];
     if (user === undefined || password === undefined) return null;
     const isRight = (await this.users.checkPassword(user, password)) === 'right';

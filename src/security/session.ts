@@ -53,6 +53,11 @@ export class Session {
     return this.access !== STRANGER;
   }
 
+  /** Before the first login, and during a later one. */
+  get isLoggingIn(): boolean {
+    return !this.isLoggedIn || this.step !== null;
+  }
+
   /** Why a request of this API may not be made now, or null if it may. */
   objectTo(apiKey: number): string | null {
     if (this.step !== null) return apiKey === SaslAuthenticate.key ? null : 'it broke off its login';

@@ -15,7 +15,9 @@ export const deleteTopics = handler(DeleteTopics, async ({ topics, topicNames, t
   await catchUp(context);
   const asked = [...topics, ...topicNames.map((name) => ({ name, topicId: ZERO_UUID }))].map((entry) => {
     const topic = entry.name === null ? view.topicById(entry.topicId) : view.topic(entry.name);
-    return { ...entry, topic, key: topic?.id ?? `${entry.topicId} ${entry.name}` };
+    // Merging two entries shows that they name one topic, and so that it exists.
+    const shown = topic !== undefined && access.allows('describe', 'topic', topic.name) ? topic : undefined;
+    return { ...entry, topic, shown, key: shown?.id ?? `${entry.topicId} ${entry.name}` };
   });
 
   const results = await operate(
@@ -34,8 +36,7 @@ export const deleteTopics = handler(DeleteTopics, async ({ topics, topicNames, t
   );
 
   return {
-    responses: results.map(([{ name, topicId, topic }, { errorCode, errorMessage }]) => {
-      const shown = topic !== undefined && access.allows('describe', 'topic', topic.name) ? topic : undefined;
+    responses: results.map(([{ name, topicId, shown }, { errorCode, errorMessage }]) => {
       const isUnknownName = name !== null && errorCode === ErrorCode.unknownTopicId;
       return {
         name: name ?? shown?.name,

@@ -21,6 +21,7 @@ const options = {
   logger: pino({ level: 'silent' }),
   services: { isReady: () => ready },
   authenticate: ({ headers }) => (headers.authorization ? { allows: (_, __, name) => name === 'mine' } : null),
+  takesPassword: ({ headers }) => headers['x-overheard'] === undefined,
   routes: [...routes, writeTopic, frontPage],
 };
 const server = await startAdminServer(options);
@@ -51,6 +52,15 @@ t.test('a route runs only for a caller with the permission that it names', async
   t.match(await send('/topics/theirs', user, 'abc'), { status: 403 });
   t.same(await send('/topics/mine', user, 'abc'), { status: 200, body: 'took 3' });
   t.match(await send('/topics/mine', { ...user, 'content-length': 2 ** 30 }, ''), { status: 413 });
+});
+
+t.test('a browser is not asked for a password that it would send in the clear', async (t) => {
+  const challenge = async (headers) => {
+    const response = await fetch(`http://127.0.0.1:${server.port}/front`, { headers });
+    return [response.status, response.headers.has('www-authenticate')];
+  };
+  t.same(await challenge({}), [401, true]);
+  t.same(await challenge({ 'x-overheard': 'yes' }), [401, false]);
 });
 
 t.test('foreign Host headers are refused', async (t) => {

@@ -94,6 +94,15 @@ t.test('the table has every API and route, and no other', (t) => {
   t.end();
 });
 
+t.test('naming a forbidden topic twice does not show whether it exists', async (t) => {
+  await grant([]);
+  const answerFor = async (name) => {
+    const topics = [{ name }, { name, topicId: 'AQAAAAAAAAAAAAAAAAAAAA' }];
+    return JSON.stringify(await ann.call(apis.DeleteTopics, { topics }, 6)).replaceAll(name, '');
+  };
+  t.equal(await answerFor(real.topic), await answerFor(fake.topic));
+});
+
 for (const [name, testCase] of Object.entries(ROUTE_CASES)) {
   t.test(name, async (t) => {
     await createResources();

@@ -4,6 +4,7 @@ import { Acls, aclKey } from '#ipc/cluster/security-tables.js';
 import { ClusterView } from '#ipc/cluster/view.js';
 import { parseBrokerSettings } from '#ipc/settings/broker.js';
 import { OPERATIONS } from '#src/security/access.js';
+import { AclIndex } from '#src/security/acl-index.js';
 import { Authorizer } from '#src/security/authorizer.js';
 
 const [TOPIC, GROUP, LITERAL, PREFIXED, DENY, ALLOW, ALL] = [2, 3, 3, 4, 2, 3, 2];
@@ -80,4 +81,24 @@ t.test('a change binds open connections, a superuser is never bound, and IPv6 ho
   view.apply([Acls.put(aclKey(deny), deny)]);
   t.same([ann.allows('read', 'topic', 't'), root.allows('read', 'topic', 't')], [false, true]);
   t.end();
+});
+
+t.test('asking again whether anything is allowed searches the ACLs only after they change', async (t) => {
+  const acl = {
+    resourceType: TOPIC,
+    resourceName: 'a',
+    patternType: LITERAL,
+    principal: 'User:ann',
+    host: '*',
+    operation: ALL,
+    permissionType: ALLOW,
+  };
+  const { view, authorizer } = authorizerWith([{ ...acl, principal: 'User:bob' }]);
+  const access = authorizer.accessFor('User:ann', '192.0.2.1');
+  t.equal(access.allowsAny('write', 'topic'), false);
+  const searches = t.capture(AclIndex.prototype, 'representativeNames', AclIndex.prototype.representativeNames);
+  t.equal(access.allowsAny('write', 'topic'), false);
+  t.equal(searches().length, 0);
+  view.apply([Acls.put(aclKey(acl), acl)]);
+  t.equal(access.allowsAny('write', 'topic'), true);
 });

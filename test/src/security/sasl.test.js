@@ -132,6 +132,37 @@ t.test('a failed login closes the connection, and does not tell whether the user
   t.notMatch(JSON.stringify(logs), /guess|pässword/);
 });
 
+t.test('an unknown user has one salt on all nodes of a cluster, as a known one does', async (t) => {
+  const saltIn = async (id) => {
+    const { connect, view } = await start(t);
+    view.apply([{ kind: 'cluster', id, formatVersion: 1 }]);
+    return (await logIn(await connect(), { user: 'cy' })).salt;
+  };
+  t.equal(await saltIn('ours'), await saltIn('ours'));
+  t.not(await saltIn('ours'), await saltIn('theirs'));
+});
+
+t.test('renewing a login has the same limits as the first one', async (t) => {
+  const { connect, pass } = await start(t);
+  const [large, slow] = [await connect(), await connect()];
+  for (const client of [large, slow]) {
+    await logIn(client);
+    await client.call(SaslHandshake, 1, { mechanism: 'SCRAM-SHA-256' });
+  }
+  t.equal(await large.call(SaslAuthenticate, 1, { authBytes: Buffer.alloc(8193) }), null);
+  pass(LOGIN_MS);
+  t.notOk(slow.connection.isOpen, 'the exchange holds the keys of a password that may have been changed since');
+});
+
+t.test('the admin port takes a password only where it cannot be overheard', async (t) => {
+  const takes = async (security, remoteAddress) =>
+    (await start(t, { security })).hub.broker.security.takesHttpPassword({ socket: { remoteAddress } });
+  t.equal(await takes({ scram: true }, '127.0.0.1'), true);
+  t.equal(await takes({ scram: true }, '192.0.2.1'), false);
+  t.equal(await takes({ scram: true, tls: {} }, '192.0.2.1'), true);
+  t.equal(await takes({ tls: { ca: 'ca' } }, '192.0.2.1'), false);
+});
+
 t.test('before a login, only a few small requests are served, and not for long', async (t) => {
   const { connect, pass, logs } = await start(t);
   const [early, large, unprepared, halfway, idle, member] = [

@@ -29,7 +29,11 @@ export class Refusal extends Error {
     readonly errorCode: number,
     readonly errorMessage: string,
   ) {
+    // One request can earn 500,000 of these, and their stack traces would take seconds.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(errorMessage);
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 

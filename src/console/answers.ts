@@ -1,4 +1,5 @@
 /** What a node says when a console asks, be it the node's own or another's. */
+import { AssertionError } from 'node:assert';
 import { Reader } from '../../ipc/codec/reader.js';
 import { Writer } from '../../ipc/codec/writer.js';
 import { type Answer, NO_ANSWER, type NodeSample, type Question } from '../../shards/messages/relay.js';
@@ -38,7 +39,7 @@ function serveKafka(
   );
   if (handler === undefined) return Promise.resolve(NO_ANSWER);
   const session = broker.security.sessionOf(principal, host);
-  return new Promise((resolve, fail) => {
+  return new Promise<Answer>((resolve, fail) => {
     const reply = (response: unknown, release?: () => void): void => {
       const writer = new Writer();
       handler.api.responseCodec(version).write(writer, response);
@@ -55,6 +56,11 @@ function serveKafka(
       ...caller,
       ...responder,
     });
+  }).catch((error) => {
+    // As on the Kafka port, only a broken invariant stops the node.
+    if (error instanceof AssertionError) throw error;
+    broker.logger.error({ err: error, api: handler.api.name, version }, 'A request of the console failed');
+    return NO_ANSWER;
   });
 }
 

@@ -53,6 +53,8 @@ function place(draft: Draft, count: number, replicationFactor: number, topic?: T
     const message = `The replication factor must be from 1 to ${nodeCount}, the number of nodes, not ${replicationFactor}.`;
     throw new Refusal(ErrorCode.invalidReplicationFactor, message);
   }
+  // Placing cannot fail. Validated topics use up no room, so one request could have any number of them placed.
+  if (draft.validateOnly) return [];
   const placer = new Placer(draft, topic);
   return Array.from({ length: count }, () => placer.place(replicationFactor));
 }

@@ -14,8 +14,16 @@ const MISNUMBERED = new Refusal(
   'Assigned partitions must be numbered from 0, without gaps or repeats.',
 );
 
+/** Each is answered with all its settings. Kafka takes as many partitions in a request. */
+const MAX_TOPICS = 10_000;
+const TOO_MANY = new Refusal(ErrorCode.policyViolation, `A request may create at most ${MAX_TOPICS} topics.`);
+
 export const createTopics = handler(CreateTopics, async ({ topics, timeoutMs, validateOnly }, context) => {
   const { access, view, version } = context;
+  if (topics.length > MAX_TOPICS) {
+    const { errorCode, errorMessage } = TOO_MANY;
+    return { topics: topics.map(({ name }) => ({ name, errorCode, errorMessage })) };
+  }
   const mayCreateAny = access.allows('create', 'cluster', CLUSTER);
   const entries = distinct(topics, ({ name }) => name).map((topic) => ({ ...topic, id: newTopicId() }));
 

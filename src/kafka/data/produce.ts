@@ -5,9 +5,10 @@ import type { RequestOf, ResponseOf } from '../../../ipc/kafka/api.js';
 import { Produce } from '../../../ipc/kafka/apis/produce.js';
 import { ErrorCode, errorName } from '../../../ipc/kafka/error-codes.js';
 import { shardOf } from '../../../ipc/placement.js';
-import { BATCH_HEADER_BYTES, Compression, compression } from '../../../ipc/records/batch.js';
+import { BATCH_HEADER_BYTES, Compression, compression, isTransactional } from '../../../ipc/records/batch.js';
 import { AppendBatches, type appendResult } from '../../../shards/messages/partitions.js';
 import { type Context, directHandler, type Responder } from '../handler.js';
+import { MAX_TRANSACTIONAL_ID_LENGTH } from '../transactions/routing.js';
 import {
   type Endpoint,
   hintAtLeader,
@@ -57,6 +58,9 @@ function objectionTo({ acks, transactionalId }: Request, { version, access }: Co
   if (transactionalId !== null && !access.allows('write', 'transactionalId', transactionalId)) {
     return ErrorCode.transactionalIdAuthorizationFailed;
   }
+  // No producer has such an id, and each batch would carry it to the coordinator.
+  if (transactionalId !== null && transactionalId.length > MAX_TRANSACTIONAL_ID_LENGTH)
+    return ErrorCode.invalidProducerIdMapping;
   return acks >= -1 && acks <= 1 ? ErrorCode.none : ErrorCode.invalidRequiredAcks;
 }
 
@@ -70,6 +74,11 @@ function isTooNew(records: Buffer, version: number): boolean {
   return (
     version < FIRST_ZSTD_VERSION && records.length >= BATCH_HEADER_BYTES && compression(records) === Compression.zstd
   );
+}
+
+/** The right to write in transactions is checked by the id, and a partition asks for that only when one opens. */
+function lacksTransactionalId(records: Buffer, transactionalId: string | null): boolean {
+  return transactionalId === null && records.length >= BATCH_HEADER_BYTES && isTransactional(records);
 }
 
 function produceTo(request: Request, context: Context & Responder<ResponseOf<typeof Produce>>): void {
@@ -87,6 +96,8 @@ function produceTo(request: Request, context: Context & Responder<ResponseOf<typ
       const partition = locatePartition(topic, index);
       if (typeof partition === 'number') outcome.errorCode = partition;
       else if (isTooNew(outcome.records, version)) outcome.errorCode = ErrorCode.unsupportedCompressionType;
+      else if (lacksTransactionalId(outcome.records, transactionalId))
+        outcome.errorCode = ErrorCode.transactionalIdAuthorizationFailed;
       else {
         const shard = shardOf(partition.group, shards.length);
         outcome.group = partition.group;

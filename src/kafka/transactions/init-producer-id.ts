@@ -4,9 +4,7 @@ import { InitTransactions } from '../../../shards/messages/transactions.js';
 import { CLUSTER } from '../../security/access.js';
 import { nextProducerId } from '../admin/producer-ids.js';
 import { handler } from '../handler.js';
-import { coordinatorOf, forVersion } from './routing.js';
-
-const MAX_ID_LENGTH = 1024;
+import { coordinatorOf, forVersion, MAX_TRANSACTIONAL_ID_LENGTH } from './routing.js';
 
 export const initProducerId = handler(InitProducerId, async (request, context) => {
   const { transactionalId, transactionTimeoutMs: timeoutMs, producerId, producerEpoch } = request;
@@ -23,7 +21,8 @@ export const initProducerId = handler(InitProducerId, async (request, context) =
 
   const coordinator = coordinatorOf(context, 'write', transactionalId);
   if (typeof coordinator === 'number') return { errorCode: coordinator };
-  if (isIncomplete || transactionalId.length > MAX_ID_LENGTH) return { errorCode: ErrorCode.invalidRequest };
+  if (isIncomplete || transactionalId.length > MAX_TRANSACTIONAL_ID_LENGTH)
+    return { errorCode: ErrorCode.invalidRequest };
   if (timeoutMs <= 0 || timeoutMs > settings['transaction.max.timeout.ms']) {
     return { errorCode: ErrorCode.invalidTransactionTimeout };
   }

@@ -4,6 +4,8 @@ import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import type { Operation } from '../../security/access.js';
 import type { Context } from '../handler.js';
 
+export const MAX_TRANSACTIONAL_ID_LENGTH = 1024;
+
 /** Where a transactional id is coordinated on this node, or an error code. */
 export function coordinatorOf(
   { access, view, shards }: Context,

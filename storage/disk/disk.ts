@@ -63,3 +63,12 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 export function isOutOfSpace(error: unknown): boolean {
   return hasCode(error, 'ENOSPC', 'EDQUOT');
 }
+
+/**
+ * Whether a read failed through the fault of its file. Direct I/O passes on the device's own error, such as ENODATA for
+ * a bad sector, so this names the errors that are the process's fault instead.
+ */
+export function isUnreadable(error: unknown): error is Error & { code: string } {
+  const isSystemError = error instanceof Error && 'code' in error && !String(error.code).startsWith('ERR_');
+  return isSystemError && !hasCode(error, 'EMFILE', 'ENFILE', 'ENOMEM', 'EINVAL', 'EBADF', 'EFAULT');
+}

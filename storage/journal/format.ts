@@ -21,6 +21,7 @@ const At = {
   length: 52,
 } as const;
 const WHOLE_FLAG = 1;
+const SUCCESSOR_FLAG = 2;
 
 export const COMMIT_HEADER_BYTES = 56;
 export const RECORD_HEADER_BYTES = 17;
@@ -58,6 +59,8 @@ export interface CommitHeader {
   readonly oldestNeeded: number;
   /** The stream holds a state for every log of its shard, so older generations no longer count. */
   readonly whole: boolean;
+  /** The next file exists, so that losing it cannot pass for the end of the stream. */
+  readonly hasSuccessor: boolean;
 }
 
 export function generationPath(generation: number): string {
@@ -98,7 +101,7 @@ function checksum(commit: Buffer, skips: readonly number[]): number {
 
 export function sealCommit(commit: Buffer, template: Buffer, header: CommitHeader, skips: readonly number[]): void {
   commit.set(template);
-  commit[At.flags + 1] = header.whole ? WHOLE_FLAG : 0;
+  commit[At.flags + 1] = (header.whole ? WHOLE_FLAG : 0) | (header.hasSuccessor ? SUCCESSOR_FLAG : 0);
   writeInt32(commit, header.sequence, At.sequence);
   writeInt64(commit, header.number, At.number);
   writeInt32(commit, header.oldestNeeded, At.oldestNeeded);
@@ -126,6 +129,7 @@ export function readHeader(commit: Buffer): CommitHeader {
     number: readInt64(commit, At.number),
     oldestNeeded: commit.readUInt32BE(At.oldestNeeded),
     whole: (commit.readUInt16BE(At.flags) & WHOLE_FLAG) !== 0,
+    hasSuccessor: (commit.readUInt16BE(At.flags) & SUCCESSOR_FLAG) !== 0,
   };
 }
 

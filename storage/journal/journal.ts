@@ -1,4 +1,3 @@
-import assert from 'node:assert';
 import type { Clock } from '../../ipc/clock.js';
 import { copyInto } from '../../ipc/codec/bytes.js';
 import type { Background } from '../background.js';
@@ -74,6 +73,8 @@ export class Journal {
   private oldestNeeded = 0;
   private whole = false;
   private next: JournalFile | null = null;
+  /** The last commit said that the next file exists. */
+  private hasSuccessor = false;
   private preparing: Promise<void> | null = null;
   private rollWanted = false;
   private closed = false;
@@ -121,8 +122,7 @@ export class Journal {
     const sequence = this.file.sequence + 1;
     this.rollWanted = true;
     await this.prepareNext();
-    await this.writeHeader();
-    assert(this.file.sequence >= sequence);
+    while (this.file.sequence < sequence) await this.writeHeader();
     return sequence;
   }
 
@@ -188,8 +188,9 @@ export class Journal {
     this.writeBeganMs = this.options.clock.monotonic();
     this.chooseFile();
     const { memory, start, end, skips } = commit;
-    const { oldestNeeded, whole } = this;
-    const header = { sequence: this.file.sequence, number: this.nextNumber++, oldestNeeded, whole };
+    this.hasSuccessor = this.next !== null;
+    const { oldestNeeded, whole, hasSuccessor } = this;
+    const header = { sequence: this.file.sequence, number: this.nextNumber++, oldestNeeded, whole, hasSuccessor };
     sealCommit(memory.subarray(start, end), this.template, header, skips);
     memory.fill(0, end, ceilToBlock(end));
     this.write(commit, memory.subarray(start, ceilToBlock(end)), true);
@@ -198,7 +199,7 @@ export class Journal {
   /** A commit never waits for the next file: until that is ready, the current one grows. */
   private chooseFile(): void {
     const { sizes, background } = this.options;
-    if (this.next && (this.rollWanted || this.file.position >= sizes.journalFileBytes)) {
+    if (this.next && this.hasSuccessor && (this.rollWanted || this.file.position >= sizes.journalFileBytes)) {
       background.run(this.file.handle.close());
       this.file = this.next;
       this.next = null;

@@ -1,7 +1,7 @@
 import { copyInto } from '../../ipc/codec/bytes.js';
 import { FORMAT_VERSION } from '../../ipc/codec/compile.js';
 import { OperatorError } from '../../ipc/errors.js';
-import { BLOCK_BYTES, ceilToBlock, type Disk } from '../disk/disk.js';
+import { BLOCK_BYTES, ceilToBlock, type Disk, isUnreadable } from '../disk/disk.js';
 import {
   type CommitHeader,
   claimedLength,
@@ -47,6 +47,9 @@ export class StreamReader {
       }
       if (tornPosition !== null) {
         this.tornAt = `byte ${tornPosition} of ${this.disk.describe(journalPath(this.stream, sequence))}`;
+      }
+      if (last?.hasSuccessor && !this.sequences.includes(sequence + 1)) {
+        throw this.corruption({ sequence: sequence + 1, position: 0 });
       }
       if (last) return last;
     }
@@ -99,7 +102,11 @@ export class StreamReader {
     const { window } = this;
     if (length > window.length) return this.assemble(sequence, position, length);
     if (this.held.sequence !== sequence || position < this.held.from || position + length > this.held.to) {
-      const bytes = await this.disk.read(journalPath(this.stream, sequence), position, [window]);
+      const path = journalPath(this.stream, sequence);
+      const bytes = await this.disk.read(path, position, [window]).catch((error) => {
+        if (!isUnreadable(error)) throw error;
+        throw new OperatorError(`${this.disk.describe(path)} cannot be read (${error.code}): ${RESTORE_ADVICE}`);
+      });
       this.held = { sequence, from: position, to: position + bytes };
     }
     return window.subarray(position - this.held.from, Math.min(position + length, this.held.to) - this.held.from);

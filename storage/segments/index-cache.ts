@@ -1,4 +1,4 @@
-import { type Disk, hasCode, isOutOfSpace } from '../disk/disk.js';
+import { type Disk, isOutOfSpace, isUnreadable } from '../disk/disk.js';
 import { entryMaxTimestamp } from '../log/entry.js';
 import { DamageError } from '../log/types.js';
 import type { Sizes } from '../sizes.js';
@@ -126,5 +126,5 @@ export class IndexCache {
 }
 
 function readIfAble(disk: Disk, path: string): Promise<Buffer | null> {
-  return disk.readFile(path).catch((error) => (hasCode(error, 'EIO') ? null : Promise.reject(error)));
+  return disk.readFile(path).catch((error) => (isUnreadable(error) ? null : Promise.reject(error)));
 }

@@ -3,7 +3,7 @@ import { nextTurn } from '../../ipc/clock.js';
 import { copyInto } from '../../ipc/codec/bytes.js';
 import { BATCH_HEADER_BYTES, hasValidChecksum } from '../../ipc/records/batch.js';
 import { addRange, PAGE_BYTES, type Page, Pins, viewsOf, WINDOW_TRANSFERS } from '../cache/pages.js';
-import { hasCode } from '../disk/disk.js';
+import { isUnreadable } from '../disk/disk.js';
 import {
   entryChecksum,
   entryKafkaEnd,
@@ -88,7 +88,7 @@ export class Scan implements Place {
         );
         const end = this.position + Math.max(this.size, BATCH_HEADER_BYTES, wanted);
         await this.segment.file.load(this.position, end, window).catch((error) => {
-          throw hasCode(error, 'EIO') ? this.damage('the disk cannot read it') : error;
+          throw isUnreadable(error) ? this.damage(`the disk cannot read it (${error.code})`) : error;
         });
         // A window that another reader had already loaded would otherwise let a long scan hold the loop.
         if (visitor.appetiteBytes === Infinity) await nextTurn(clock);

@@ -30,7 +30,7 @@ for (const fault of ['missing', 'corrupt', 'unreadable']) {
     const original = node.disk.peek(path);
     if (fault === 'missing') await node.run(node.disk.remove(path));
     else if (fault === 'corrupt') node.disk.corrupt(path, 30);
-    else node.disk.intercept = (operation, each) => (operation === 'read' && each === path ? 'EIO' : undefined);
+    else node.disk.intercept = (operation, each) => (operation === 'read' && each === path ? 'ENODATA' : undefined);
     t.same(await node.run(valuesOf(node.log(1), 20)), values.slice(20));
     await node.clock.advance(100);
     t.same(node.disk.peek(path), original);
@@ -51,6 +51,19 @@ t.test('a flipped bit in any field of a batch is never served, and takes only it
     t.same([await node.run(valuesOf(node.log(2))), node.segmentFiles()], [values, files]);
   }
 });
+
+// Direct I/O passes on the device's own error, and Node has no name for a file system's EUCLEAN.
+for (const code of ['EIO', 'ENODATA', 'EILSEQ', 'EACCES', 'Unknown system error -117']) {
+  t.test(`${code} from a read is damage to that file, and no failure of the node`, async (t) => {
+    const { node } = await stoppedNode();
+    node.disk.intercept = (operation) => (operation === 'read' ? code : undefined);
+    await t.rejects(node.run(valuesOf(node.log(1))), { name: 'DamageError', message: code });
+
+    node.disk = node.disk.crash();
+    node.disk.intercept = (operation) => (operation === 'read' ? code : undefined);
+    await t.rejects(node.run(node.open()), { name: 'OperatorError', message: /\.journal cannot be read/ });
+  });
+}
 
 t.test('a missing segment is damage, and a copy from an equal replica repairs it', async (t) => {
   const { node, values } = await stoppedNode([1, 2]);
@@ -89,6 +102,16 @@ t.test('a lost journal stops the start, and no segment is deleted', async (t) =>
     await t.rejects(node.restart('crash'), { name: 'OperatorError', message: /journal/ });
     t.same(node.segmentFiles(), files);
   }
+});
+
+t.test('losing only the newest journal file stops the start too', async (t) => {
+  const node = await StorageNode.started({ sizes: { checkpointBytes: 2 ** 24 } });
+  const log = node.create(1);
+  for (const batch of numbered(12, 5000).batches) await node.write(log, [batch]);
+  const newest = journalFiles(node).findLast((path) => node.disk.peek(path).length > 0);
+  t.not(newest, journalFiles(node)[0]);
+  for (const path of journalFiles(node)) if (path >= newest) await node.run(node.disk.remove(path));
+  await t.rejects(node.restart('crash'), { name: 'OperatorError', message: `${newest} is missing` });
 });
 
 t.test('a journal of a newer format is refused by name', async (t) => {

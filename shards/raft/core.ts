@@ -36,13 +36,15 @@ function receiveInTerm(raft: Raft, from: Member, message: Incoming): void {
   else if (message.kind === 'resigned') {
     if (raft.leader !== null && isSame(raft.leader, from)) loseLeader(raft);
   } else if (message.kind === 'takeOver') {
-    if (raft.role === 'follower' && raft.mayCampaign && !raft.retiring && !raft.damaged) campaign(raft);
+    if (raft.retiring) raft.effects.send(from, { kind: 'retiring', term: raft.term });
+    else if (raft.role === 'follower' && raft.mayCampaign && !raft.damaged) campaign(raft);
   } else {
     const follower = raft.progressOf(from);
     if (follower === undefined) return;
     if (message.kind === 'appended') onAppended(raft, follower, message);
     else if (message.kind === 'mismatch') onMismatch(raft, follower, message);
     else if (message.kind === 'declined') onDeclined(raft, follower, message);
+    else if (message.kind === 'retiring') follower.isRetiring = true;
     continueTransfer(raft);
   }
 }

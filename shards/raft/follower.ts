@@ -1,7 +1,7 @@
 /** The follower's side of replication. */
 import assert from 'node:assert';
 import { DecodeError } from '../../ipc/codec/reader.js';
-import { type Entry, entrySize, entrySpan, entryTerm, isIntact } from '../../storage/log/entry.js';
+import { type Entry, entrySize, entrySpan, entryTerm, follows, isIntact } from '../../storage/log/entry.js';
 import { advance, earlier, later, type RaftOffset } from '../../storage/offsets.js';
 import { type Member, membershipCodec } from './membership.js';
 import type { Message } from './messages.js';
@@ -63,11 +63,18 @@ function store(raft: Raft, start: RaftOffset, entries: Buffer): RaftOffset {
   for (let at = 0; at < entries.length; ) {
     if (!isIntact(entries, at, entries.length)) throw new DecodeError('a replicated entry is damaged');
     const size = entrySize(entries, at);
-    if (offset >= raft.commit && offset < log.end && log.termAt(offset) !== entryTerm(entries, at)) {
+    // An entry's checksum leaves out its term and its offset.
+    const term = entryTerm(entries, at);
+    if (term > raft.term || term < termBefore(raft, offset)) throw new DecodeError(`an entry has the term ${term}`);
+    if (offset >= raft.commit && offset < log.end && log.termAt(offset) !== term) {
       log.truncate(offset);
       raft.pendingMemberships = raft.pendingMemberships.filter(({ end }) => end <= log.end);
     }
-    if (offset === log.end) noteMembership(raft, log.appendReplicated(entries.subarray(at, at + size)));
+    if (offset === log.end) {
+      if (!follows({ raft: offset, kafka: log.kafkaEnd }, entries, at, false))
+        throw new DecodeError('an entry is out of place');
+      noteMembership(raft, log.appendReplicated(entries.subarray(at, at + size)));
+    }
     offset = advance(offset, entrySpan(entries, at));
     at += size;
   }

@@ -24,6 +24,8 @@ export const raftMessage = union({
   resigned: struct({ term: int32 }),
   /** The leader hands over: campaign at once. */
   takeOver: struct({ term: int32 }),
+  /** The answer to `takeOver` of a node that is shutting down. */
+  retiring: struct({ term: int32 }),
 });
 
 export type Incoming = Decoded<typeof raftMessage>;

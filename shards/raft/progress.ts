@@ -5,6 +5,8 @@ import type { Member } from './membership.js';
 export class Progress {
   isVoter = false;
   inSync = false;
+  /** It has refused to take over, which holds until its link is renewed. */
+  isRetiring = false;
   /** The member has flushed the leader's log up to here. */
   match: RaftOffset = RAFT_ZERO;
   /** Probing sends empty appends until one fits. Streaming pipelines entries. Installing waits for a snapshot. */

@@ -80,6 +80,7 @@ export function onSnapshotSent(raft: Raft, follower: Progress, installed: RaftOf
 
 export function onReachable(raft: Raft, follower: Progress, reachable: boolean): void {
   follower.reachable = reachable;
+  follower.isRetiring = false;
   follower.retries = 0;
   if (!reachable) setInSync(raft, follower, false);
   if (follower.mode === 'installing') return;

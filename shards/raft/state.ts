@@ -16,6 +16,7 @@ export type RaftLog = Pick<
   | 'vote'
   | 'saveVote'
   | 'end'
+  | 'kafkaEnd'
   | 'durable'
   | 'committed'
   | 'termAt'

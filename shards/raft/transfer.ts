@@ -9,7 +9,9 @@ const TRANSFER_TIMEOUT_MS = 2000;
 export function startTransfer(raft: Raft, accepts: (member: Member) => boolean): boolean {
   if (raft.role !== 'leader') return false;
   if (raft.transfer !== null) return accepts(raft.transfer.to);
-  const fit = raft.followers.filter(({ isVoter, inSync, member }) => isVoter && inSync && accepts(member));
+  const fit = raft.followers.filter(
+    ({ isVoter, inSync, isRetiring, member }) => isVoter && inSync && !isRetiring && accepts(member),
+  );
   if (fit.length === 0) return false;
   const turn = raft.spread % fit.length;
   const rotated = [...fit.slice(turn), ...fit.slice(0, turn)];
@@ -25,7 +27,7 @@ export function continueTransfer(raft: Raft): void {
   const { transfer, log, effects } = raft;
   if (transfer === null) return;
   const successor = raft.followers.find(({ member }) => isSame(member, transfer.to));
-  if (successor === undefined || !successor.reachable || effects.nowMs() > transfer.untilMs) {
+  if (successor === undefined || !successor.reachable || successor.isRetiring || effects.nowMs() > transfer.untilMs) {
     raft.transfer = null;
     effects.changed();
   } else if (successor.match === log.end && raft.commit === log.end) {

@@ -1,6 +1,7 @@
-// Faults that seeded runs found, each cut down to a script.
+// Faults that seeded runs or review found, each cut down to a script.
 import t from 'tap';
 import { SimulatedCluster } from './cluster.js';
+import { onePartition } from './one-partition.js';
 
 t.test('groups remember their first voters, although no entry or checkpoint names them', async (t) => {
   const cluster = await SimulatedCluster.start();
@@ -10,3 +11,30 @@ t.test('groups remember their first voters, although no entry or checkpoint name
   for (const node of cluster.nodes) node.start();
   await t.resolves(cluster.settle(5000));
 });
+
+t.test('nodes that stop together do not wait for each other to take over', async (t) => {
+  const cluster = await SimulatedCluster.start({ shards: [1, 1, 1] });
+  await cluster.run(cluster.createTopic('spread', { partitions: 6 }));
+  await cluster.settle();
+  await t.resolves(cluster.run(Promise.all(cluster.nodes.map((node) => node.stop())), 500));
+});
+
+const BATCH_HEADER_AND_RECORD_PREFIX_BYTES = 67;
+for (const [field, position] of [
+  ['offset', 7],
+  ['term', 12],
+]) {
+  t.test(`a replicated entry with a wrong ${field}, which no checksum covers, only closes its link`, async (t) => {
+    const { cluster, followers, write, readAll } = await onePartition();
+    cluster.network.tamper = (stream, bytes) => {
+      if (stream.remoteHost !== followers[0].host || !bytes.includes('value')) return;
+      bytes[bytes.indexOf('value') - BATCH_HEADER_AND_RECORD_PREFIX_BYTES + position] ^= 0x40;
+      cluster.network.tamper = null;
+      return bytes;
+    };
+    await write('value');
+    await cluster.settle();
+    t.match(followers[0].logs.map(({ message }) => message).join(), /malformed message: an entry (has|is out)/);
+    t.same(await readAll(), ['0=value']);
+  });
+}

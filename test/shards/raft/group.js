@@ -17,6 +17,7 @@ class MemoryLog {
   term = 0;
   vote = null;
   entries = [];
+  kafkaEnd = 0;
   durable = 0;
   committed = 0;
   truncations = 0;

@@ -16,6 +16,8 @@ const MAX_ID = 0x7fffffff;
 const EVICTABLE_MS = 120_000;
 /** In all the sessions of a node. Past it, consumers are served without a session. */
 const MAX_SESSION_PARTITIONS = 500_000;
+/** How many more partitions than the cluster has a session may hold. Each earns an error in every response. */
+const SPARE_PARTITIONS = 1000;
 export const FIRST_TOPIC_ID_VERSION = 13;
 
 export class Followed implements Parked {
@@ -124,7 +126,7 @@ class SessionCache {
   }
 
   /** The session, brought up to date with the request, or an error code. */
-  resolve(request: Request, { access, version, clock }: Context): FetchSession | number {
+  resolve(request: Request, { access, version, clock, view }: Context): FetchSession | number {
     const { sessionId, sessionEpoch } = request;
     const usesIds = version >= FIRST_TOPIC_ID_VERSION;
     const found = this.sessions.get(sessionId);
@@ -142,7 +144,9 @@ class SessionCache {
     const session = isFull || known === undefined ? new FetchSession(access.principal, usesIds, this.parking) : known;
     session.update(request);
     session.usedAtMs = clock.monotonic();
-    const isKept = sessionEpoch !== CLOSE_EPOCH && session.partitions.size > 0 && this.keep(session);
+    const isPlausible =
+      session.partitions.size > 0 && session.partitions.size <= view.partitions.size + SPARE_PARTITIONS;
+    const isKept = sessionEpoch !== CLOSE_EPOCH && isPlausible && this.keep(session);
     if (isKept) return session;
     session.close();
     return session.isIncremental && session.partitions.size > 0 ? ErrorCode.fetchSessionIdNotFound : session;

@@ -1,3 +1,4 @@
+import { LONGEST_TOPIC_NAME } from '../../../ipc/cluster/topic-name.js';
 import type { Topic } from '../../../ipc/cluster/view.js';
 import type { RequestOf, ResponseOf } from '../../../ipc/kafka/api.js';
 import { Fetch } from '../../../ipc/kafka/apis/fetch.js';
@@ -135,7 +136,16 @@ function serve(
   shardFetch.start();
 }
 
+function hasOverlongName({ topic }: { topic: string }): boolean {
+  return topic.length > LONGEST_TOPIC_NAME;
+}
+
 export const fetch = directHandler(Fetch, (request, context) => {
+  // A name becomes part of the key of each of its partitions. No consumer has been told of a leader for such a topic.
+  if (request.topics.some(hasOverlongName) || request.forgottenTopicsData.some(hasOverlongName)) {
+    context.disconnect(`it fetched from a topic whose name is longer than ${LONGEST_TOPIC_NAME} characters`);
+    return;
+  }
   const session = sessionCache(context.broker).resolve(request, context);
   if (typeof session === 'number') context.reply({ errorCode: session });
   else serve(request, context, session, context.clock.monotonic() + Math.min(request.maxWaitMs, MAX_WAIT_MS));

@@ -6,8 +6,11 @@ import { AlterPartitionReassignments } from '#ipc/kafka/apis/alter-partition-rea
 import { CreatePartitions } from '#ipc/kafka/apis/create-partitions.js';
 import { CreateTopics } from '#ipc/kafka/apis/create-topics.js';
 import { DeleteRecords } from '#ipc/kafka/apis/delete-records.js';
+import { Fetch } from '#ipc/kafka/apis/fetch.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
+import { buildBatch } from '#ipc/records/build.js';
 import { Placer } from '#shards/controller/placement/choose.js';
+import { serveAppends } from '#shards/partition/produce.js';
 import { answer } from '#src/console/answers.js';
 import { compilePattern } from '#src/kafka/patterns.js';
 import { ID, stage } from '../../shards/transactions/stage.js';
@@ -77,6 +80,40 @@ t.test('a name that no topic can have is not copied for each of its partitions',
   const { responses } = await call(AlterPartitionReassignments, moves);
   t.equal(responses[0].partitions[0].errorCode, ErrorCode.unknownTopicOrPartition);
   t.same(requested().flatMap(({ args }) => args[1].items ?? []).length, 0);
+});
+
+t.test('a fetch keeps neither overlong names nor many partitions that do not exist', async (t) => {
+  const fetch = (topic, count) =>
+    call(Fetch, {
+      maxWaitMs: 0,
+      sessionEpoch: 0,
+      topics: [{ topic, partitions: times(count, (partition) => ({ partition })) }],
+    });
+  t.equal(await fetch(LONG_NAME, 1), null);
+  t.equal((await fetch('missing', 2000)).sessionId, 0);
+  t.not((await fetch('missing', 2)).sessionId, 0);
+});
+
+t.test('a shard that has spent long on inflating asks for a retry, until its next turn', async (t) => {
+  let [nowMs, append, codes] = [0, null, []];
+  const endOfTurn = [];
+  // Every look at the clock takes 200 ms.
+  const clock = { now: () => 0, monotonic: () => (nowMs += 200), soon: (action) => endOfTurn.push(action) };
+  const partition = { rules: { maxBytes: 0 }, replica: { serving: true, log: {} }, refusedAtMs: -Infinity };
+  const handlers = { onRequest: (_, handler) => (append = handler) };
+  serveAppends({ clock, handlers, onStop() {} }, new Map([[1, partition]]));
+  const gateway = { reply: (_call, _sequence, results) => (codes = results.map(({ errorCode }) => errorCode)) };
+  const produce = (...codecs) => {
+    const batchOf = (compression) => buildBatch({ records: [{ value: 'v' }], timestamp: 0, compression });
+    append({ batches: codecs.map((codec) => ({ group: 1, records: batchOf(codec) })) }, gateway, 1);
+    return codes;
+  };
+  const { messageTooLarge: examined, notEnoughReplicas: retry } = ErrorCode;
+  t.same(produce('gzip', 'gzip', 'gzip', 'gzip'), [examined, examined, examined, retry]);
+  t.same(produce('gzip', 'none'), [retry, examined]);
+  t.ok(partition.refusedAtMs > 0, "so that a new producer's later batch cannot overtake");
+  for (const action of endOfTurn.splice(0)) action();
+  t.same(produce('gzip'), [examined]);
 });
 
 t.test('records of one partition are deleted once in a request', async (t) => {

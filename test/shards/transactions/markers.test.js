@@ -1,7 +1,10 @@
 import t from 'tap';
+import { sleep } from '#ipc/clock.js';
 import { TRANSACTIONS_TOPIC } from '#ipc/cluster/internal-topics.js';
 import { OffsetFetch } from '#ipc/kafka/apis/offset-fetch.js';
+import { Produce } from '#ipc/kafka/apis/produce.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
+import { buildBatch } from '#ipc/records/build.js';
 import { MarkOffsets } from '#shards/messages/groups.js';
 import { WriteMarker } from '#shards/messages/partitions.js';
 import { JoinTransaction } from '#shards/messages/transactions.js';
@@ -68,6 +71,20 @@ t.test('a write whose transaction ends while it is being verified opens nothing'
   t.equal((await run(producer.send(TOPIC, 0, ['late']))).errorCode, ErrorCode.invalidTxnState);
   t.same(verdicts, [ErrorCode.none, ErrorCode.invalidTxnState]);
   t.same([await run(consumer.listOffset(LATEST)), await run(committed.listOffset(LATEST))], [1, 1]);
+});
+
+t.test("a producer's second batch cannot overtake its refused first, however long it takes to verify", async (t) => {
+  const { cluster, run, producer, leader } = await stage({ raisesEpochs: true });
+  await cluster.advance(3000);
+  let verdicts = 0;
+  tap(cluster, JoinTransaction, (reply) => (verdicts++ === 0 ? null : sleep(cluster.clock, 2500).then(() => reply)));
+  const attempts = [0, 1].map(async (baseSequence) => {
+    const records = buildBatch({ ...producer.identity, baseSequence, transactional: true, records: [{ value: 'x' }] });
+    const topicData = [{ name: TOPIC, partitionData: [{ index: 0, records }] }];
+    const response = await cluster.client.send(leader.id, Produce, { transactionalId: ID, topicData }, { version: 12 });
+    return response.responses[0].partitionResponses[0].errorCode;
+  });
+  t.same(await run(Promise.all(attempts)), [ErrorCode.notEnoughReplicas, ErrorCode.notLeaderOrFollower]);
 });
 
 t.test('serials are compared across their wrap', async (t) => {

@@ -49,6 +49,8 @@ export class Connection implements Receiver {
   reservation: Reservation | null = null;
   claim: (Claim & Reservation) | null = null;
   readonly meters: Meters = {};
+  /** The start of the requests that are being started now. */
+  pumpedAtMs = 0;
   private isReading = true;
   private hasSentLarge = false;
   private throttling: Timer | null = null;
@@ -100,7 +102,7 @@ export class Connection implements Receiver {
 
   onAnswered(request: Request): void {
     const { handler, startedMs, requestBytes, replyBytes } = request;
-    this.hub.traffic.record(handler.api, request.clock.monotonic() - startedMs, requestBytes, replyBytes);
+    this.hub.traffic.record(handler.api, this.hub.answeredAtMs(startedMs) - startedMs, requestBytes, replyBytes);
     request.reservation?.budget.give(request.reservation.bytes);
     const fault = request.closeReason ?? this.session.refusal;
     if (fault !== null) this.finish(fault);
@@ -138,6 +140,7 @@ export class Connection implements Receiver {
   }
 
   private pump(): void {
+    this.pumpedAtMs = this.hub.broker.clock.monotonic();
     const { inbox } = this;
     try {
       while (this.isOpen && !this.isFinishing && this.startNext());

@@ -22,6 +22,7 @@ export class Hub {
   readonly budgets: { readonly smallWrites: Budget; readonly largeWrites: Budget; readonly largeOthers: Budget };
   /** Called whenever the last connection has closed. */
   onEmpty = (): void => {};
+  private answersAtMs = -Infinity;
   private scheduled: Connection[] = [];
   private complaints = 0;
   private complaintsSince = -Infinity;
@@ -55,6 +56,12 @@ export class Hub {
     if (this.connections.size === 0) this.onEmpty();
   }
 
+  /** The answers of one turn share a reading of the clock, which costs more than all the rest of their metrics. */
+  answeredAtMs(startedMs: number): number {
+    if (this.answersAtMs <= startedMs) this.answersAtMs = this.broker.clock.monotonic();
+    return this.answersAtMs;
+  }
+
   /** Has the connection serviced at the end of this turn, so that all its replies share one write. */
   schedule(connection: Connection): void {
     if (connection.isScheduled) return;
@@ -75,6 +82,7 @@ export class Hub {
   private readonly serviceAll = (): void => {
     const { scheduled } = this;
     this.scheduled = [];
+    this.answersAtMs = -Infinity;
     for (const connection of scheduled) connection.service();
   };
 }

@@ -54,7 +54,7 @@ export class Request implements Context, Responder<unknown> {
     readonly requestBytes: number,
     readonly reservation: Reservation | null,
   ) {
-    this.startedMs = broker.clock.monotonic();
+    this.startedMs = connection.pumpedAtMs;
     this.version = header.version;
     this.clientId = header.clientId;
     this.correlationId = header.correlationId;

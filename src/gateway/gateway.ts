@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
+import { clientSocketBudget } from '../../ipc/descriptor-budgets.js';
 import { OperatorError } from '../../ipc/errors.js';
 import { hostOf } from '../config/address.js';
 import { Connection } from './connection.js';
@@ -22,6 +23,8 @@ export class Gateway {
   /** Those that count against the limits, TLS handshakes included. */
   private readonly sockets = new Set<Socket>();
   private readonly countByHost = new Map<string, number>();
+  /** Clients must never take the descriptors without which the node can neither recover nor write segments. */
+  private readonly socketBudget = clientSocketBudget();
   private tls: TlsFront | null = null;
 
   private constructor(private readonly server: Server) {
@@ -91,7 +94,7 @@ export class Gateway {
   private accept(socket: Socket): void {
     const { hub } = this;
     const host = hostOf(socket);
-    if (hub === null && this.early.size < BACKLOG) this.early.add(socket);
+    if (hub === null && this.early.size < Math.min(BACKLOG, this.socketBudget)) this.early.add(socket);
     else if (hub === null || host === undefined || !this.hasRoomFor(host, hub)) socket.destroy();
     else if (this.tls === null) this.count(this.admit(socket), host);
     else {
@@ -101,6 +104,10 @@ export class Gateway {
   }
 
   private hasRoomFor(host: string, hub: Hub): boolean {
+    if (this.sockets.size >= this.socketBudget) {
+      hub.complain(host, 'the node has no descriptor to spare: raise ulimit -n');
+      return false;
+    }
     const isFull = this.sockets.size >= hub.broker.settings['max.connections'];
     const isGreedy = (this.countByHost.get(host) ?? 0) >= hub.broker.settings['max.connections.per.ip'];
     if (isFull || isGreedy) hub.complain(host, `${isFull ? 'max.connections' : 'max.connections.per.ip'} is reached`);

@@ -4,17 +4,6 @@ import { hasCode } from './disk.js';
 
 export const closeDescriptor = promisify(fs.close);
 
-const MOST_OPEN_FILES = 16_384;
-/** Node raises its limit to the system's at start, and this is the least that macOS then gives. */
-const USUAL_LIMIT = 10_240;
-
-/** How many segment files the whole process may keep open: a quarter of its limit, since sockets need the rest. */
-export function openFileBudget(): number {
-  const limits = process.platform === 'linux' ? fs.readFileSync('/proc/self/limits', 'latin1') : '';
-  const limit = Number(/^Max open files +(\d+)/m.exec(limits)?.[1] ?? USUAL_LIMIT);
-  return Math.min(MOST_OPEN_FILES, Math.floor(limit / 4));
-}
-
 interface Slot {
   readonly descriptor: Promise<number>;
   users: number;

@@ -30,7 +30,7 @@ const CLUSTER = {
   'broker.session.timeout.ms': setting(
     int(1),
     9000,
-    'How long a node must be unreachable before another may take its id.',
+    'How long a node must be unreachable before Metadata leaves it out, and another may take its id.',
   ),
   'default.replication.factor': setting(
     short(1),

@@ -8,8 +8,9 @@ import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import { authorizedOperations, CLUSTER } from '../../security/access.js';
 import { type Context, handler } from '../handler.js';
 import { autoCreate } from './auto-create.js';
+import { listedNodes } from './listed-nodes.js';
 import { awaitFirstLeaders, catchUp } from './operate.js';
-import { clusterOperations, controllerIdOf, describePartition, sortedNodes } from './topology.js';
+import { clusterOperations, controllerIdOf, describePartition } from './topology.js';
 
 type Request = RequestOf<typeof Metadata>;
 type Described = NonNullable<ResponseOf<typeof Metadata>['topics']>[number];
@@ -106,9 +107,7 @@ export const metadata = handler(Metadata, async (request, context) => {
   const topics = await describeTopics(request, context);
   const { view, access } = context;
   return {
-    brokers: sortedNodes(view)
-      .filter(({ id }) => view.isAlive(id))
-      .map(({ id, host, port, rack }) => ({ nodeId: id, host, port, rack })),
+    brokers: listedNodes(context.broker).map(({ id, host, port, rack }) => ({ nodeId: id, host, port, rack })),
     clusterId: view.clusterId,
     controllerId: controllerIdOf(view),
     topics,

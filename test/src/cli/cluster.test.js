@@ -31,6 +31,6 @@ t.test('an operator moves, transfers, rebalances and decommissions', { timeout: 
   for (const partition of [0, 1, 2]) t.strictSame(await readValues(client, 'moved', partition), [`kept ${partition}`]);
 
   await nodes[1].kill();
-  await until(async () => (await client.metadata([])).brokers.length === 1);
+  await until(async () => (await client.metadata(['moved'])).topics[0].partitions[0].offlineReplicas.length > 0);
   t.match(await millrace('cluster status'), { status: 1, stdout: /Healthy +no[\s\S]*\n +1 +127\S+ +- +no / });
 });

@@ -71,7 +71,7 @@ t.test('through elections, no node pairs an epoch with a second leader, and an u
   t.same([...leaderless], ['LEADER_NOT_AVAILABLE -1']);
 });
 
-t.test('a dead node is left out of the brokers and shown as offline', async (t) => {
+t.test('a dead node is shown as offline at once, and left out of the brokers after a session timeout', async (t) => {
   const cluster = await SimulatedCluster.start();
   await cluster.run(cluster.createTopic('orders'));
   cluster.nodes[0].kill();
@@ -79,6 +79,11 @@ t.test('a dead node is left out of the brokers and shown as offline', async (t) 
   const { brokers, controllerId, topics } = await ask(cluster, 1, Metadata, { topics: null });
   t.same(
     brokers.map(({ nodeId }) => nodeId),
+    [0, 1, 2],
+  );
+  await cluster.advance(9000);
+  t.same(
+    (await ask(cluster, 1, Metadata, { topics: [] })).brokers.map(({ nodeId }) => nodeId),
     [1, 2],
   );
   t.not(controllerId, 0);

@@ -231,7 +231,14 @@ export class SimulatedDisk {
     return {
       bytes: file.length,
       write: (position, sources, done) => {
-        this.#write('commit', path, position, sources, () => file, true).then(() => done(null), done);
+        // What `done` throws must fail whoever winds the clock, and not pass for an unhandled rejection.
+        const rethrow = (error) =>
+          this.#options.clock.soon(() => {
+            throw error;
+          });
+        this.#write('commit', path, position, sources, () => file, true)
+          .then(() => done(null), done)
+          .catch(rethrow);
       },
       close: async () => {},
     };

@@ -63,6 +63,28 @@ t.test('readers share downloads, a sequential one is read ahead of, and the disk
   t.same(await cluster.run(cluster.nodes[0].disk.list('remote-cache')), [], 'a restart clears the cache');
 });
 
+t.test('readers at different places get the right bytes while the buffers of chunks are reused', async (t) => {
+  const stage = await Stage.create({ shards: [1] });
+  const { cluster, consumer } = stage;
+  const small = (offset) => `${offset}`.padEnd(80, '.');
+  for (const offset of range(0, 300)) await stage.send([{ value: small(offset) }]);
+  await stage.untilEvicted();
+  const readFrom = async (from) => {
+    const values = [];
+    for (let offset = from; offset < 300; offset = from + values.length) {
+      const { stored } = await consumer.fetch(offset, { maxBytes: 700 });
+      values.push(...stored.map(({ value }) => String(value)));
+    }
+    return values;
+  };
+  const starts = [0, 1, 70, 140, 0];
+  t.same(
+    await cluster.run(Promise.all(starts.map(readFrom))),
+    starts.map((from) => range(from, 300).map(small)),
+  );
+  t.ok(stage.statistics().diskHits > 0, 'memory did not hold them all');
+});
+
 t.test('time queries search both tiers, and never answer below the log start', async (t) => {
   const stage = await Stage.create();
   const { cluster, consumer } = stage;

@@ -73,7 +73,8 @@ export function scrubPartitions(bucket: Bucket, uploads: Uploads): void {
       if (!dueMs.has(archiver)) dueMs.set(archiver, shard.clock.monotonic() + shard.random() * intervalMs);
       if (shard.isStopping || shard.clock.monotonic() < (dueMs.get(archiver) ?? 0)) continue;
       dueMs.set(archiver, shard.clock.monotonic() + intervalMs);
-      const { startOffset } = archiver.archive.manifest;
+      // The scrub walks the published manifest, which may already be behind the committed one.
+      const startOffset = archiver.published?.startOffset;
       await scrub(archiver).catch((error) =>
         faults.reportUnlessExpired(error, startOffset !== archiver.archive.manifest.startOffset),
       );

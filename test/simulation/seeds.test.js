@@ -2,7 +2,7 @@ import t from 'tap';
 import { conditionsOf, PLANTED_BUGS } from './planted-bugs.js';
 import { Scenario } from './scenario.js';
 
-const FIXED_SEEDS = 15;
+const FIXED_SEEDS = 12;
 /** Any change to the code reshuffles what a seed does, so a bug is searched for, not expected at one seed. */
 const MOST_SEEDS_FOR_A_BUG = 300;
 

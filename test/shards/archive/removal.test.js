@@ -157,3 +157,23 @@ t.test('a compacted topic keeps its tombstones, so no key comes back from the bu
     ['alive', null],
   );
 });
+
+t.test('the scrubber does not report pages that DeleteRecords removes while it walks an older manifest', async (t) => {
+  const stage = await Stage.create({ shards: [1], settings: { 'remote.log.scrub.interval.ms': '100000' } });
+  const { cluster, bucket } = stage;
+  await stage.write(200);
+  await stage.untilEvicted();
+  const held = new Map();
+  bucket.onStep = (kind, key) => {
+    const step = key.includes('/manifests/') && { put: 'publish', list: held.has('publish') && 'scrub' }[kind];
+    if (step && !held.has(step)) return new Promise((release) => held.set(step, release));
+  };
+  const topics = [{ name: TOPIC, partitions: [{ partitionIndex: 0, offset: 400 }] }];
+  await stage.askLeader(DeleteRecords, { topics, timeoutMs: 1000 });
+  await cluster.until(() => held.size === 2);
+  held.get('publish')();
+  await cluster.until(() => !bucket.keys('topics/').some((key) => key.endsWith('.page')));
+  held.get('scrub')();
+  await cluster.advance(1000);
+  t.same(stage.errors, []);
+});

@@ -38,6 +38,8 @@ export class Outbox {
   collect(): void {
     for (let due = this.oldest; due?.answered; due = this.oldest) {
       this.oldest = due.next;
+      // One finished request in the old generation would otherwise keep all its successors alive through scavenges.
+      due.next = null;
       if (due === this.newest) this.newest = null;
       if (due.closeReason !== null) this.muted = true;
       if (this.muted) {
@@ -74,7 +76,11 @@ export class Outbox {
     this.pieces = [];
     this.unsentBytes = this.writingBytes = this.writingReleases = 0;
     for (const release of this.releases.splice(0)) release();
-    for (let request = this.oldest; request !== null; request = request.next) request.abandon();
+    for (let request = this.oldest; request !== null; ) {
+      const { next } = request;
+      request.abandon();
+      request = next;
+    }
   }
 
   private readonly written = (): void => {

@@ -75,8 +75,10 @@ export function scrubPartitions(bucket: Bucket, uploads: Uploads): void {
       dueMs.set(archiver, shard.clock.monotonic() + intervalMs);
       // The scrub walks the published manifest, which may already be behind the committed one.
       const startOffset = archiver.published?.startOffset;
+      const { archive } = archiver;
+      // A leader that was replaced meanwhile may not have heard what its successor has removed.
       await scrub(archiver).catch((error) =>
-        faults.reportUnlessExpired(error, startOffset !== archiver.archive.manifest.startOffset),
+        faults.reportUnlessExpired(error, !archive.replica.isLeader || startOffset !== archive.manifest.startOffset),
       );
     }
   });

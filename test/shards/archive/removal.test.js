@@ -177,3 +177,27 @@ t.test('the scrubber does not report pages that DeleteRecords removes while it w
   await cluster.advance(1000);
   t.same(stage.errors, []);
 });
+
+t.test('a scrub that outlasts its leadership does not report what the next leader removes', async (t) => {
+  const stage = await Stage.create({ settings: { 'remote.log.scrub.interval.ms': '30000' } });
+  const { cluster, bucket } = stage;
+  await stage.write(60);
+  await stage.untilEvicted();
+  let release;
+  bucket.onStep = (kind, key) => {
+    if (kind !== 'list' || !key.includes('/manifests/') || release !== undefined) return;
+    return new Promise((resolve) => {
+      release = resolve;
+    });
+  };
+  await cluster.until(() => release !== undefined);
+  const { term, leader } = stage.leader;
+  cluster.isolate(cluster.nodes[leader]);
+  await cluster.until(() => stage.leader?.term > term);
+  const topics = [{ name: TOPIC, partitions: [{ partitionIndex: 0, offset: 120 }] }];
+  await stage.askLeader(DeleteRecords, { topics, timeoutMs: 1000 });
+  await cluster.until(() => !bucket.keys('topics/').some((key) => key.endsWith('.page')));
+  release();
+  await cluster.advance(1000);
+  t.same(stage.errors, []);
+});

@@ -1,6 +1,8 @@
+import { writeInt32 } from '../codec/bytes.js';
 import { DecodeError, type Reader } from '../codec/reader.js';
 import type { AnyType, Decoded, Encodable } from '../codec/schema.js';
 import { Writer } from '../codec/writer.js';
+import { Tickets } from '../tickets.js';
 import type { Call, Notice } from './declare.js';
 import type { Handlers } from './handlers.js';
 
@@ -20,14 +22,13 @@ interface Awaited {
 /** A frame is an int32 id (or REPLY), an int32 sequence (or ONE_WAY), then the message. */
 const REPLY = -1;
 const ONE_WAY = 0;
-const MAX_SEQUENCE = 0x3fffffff;
+const SEQUENCE_AT = 4;
 
 const scratch = new Writer();
 
 /** One end of a conversation with another thread or node: typed notices, requests and their replies. */
 export class Exchange {
-  private readonly awaited = new Map<number, Awaited>();
-  private sequence = ONE_WAY;
+  private readonly awaited = new Tickets<Awaited>();
   private open = true;
 
   constructor(
@@ -61,11 +62,12 @@ export class Exchange {
       queueMicrotask(() => settle(null));
       return ONE_WAY;
     }
-    this.sequence = (this.sequence % MAX_SEQUENCE) + 1;
-    call.request.write(this.begin(call.id, this.sequence), request);
-    this.awaited.set(this.sequence, { reply: call.reply, settle });
+    call.request.write(this.begin(call.id, ONE_WAY), request);
+    // Only now, so that a request which cannot be encoded leaves nothing behind.
+    const sequence = this.awaited.add({ reply: call.reply, settle });
+    writeInt32(scratch.buffer, sequence, SEQUENCE_AT);
     this.finish();
-    return this.sequence;
+    return sequence;
   }
 
   /** For a counterpart that lives as long as the caller, such as a thread of this process. Rejects on closing. */
@@ -105,9 +107,7 @@ export class Exchange {
   /** Whatever is sent from now on is dropped. */
   close(): void {
     this.open = false;
-    const unanswered = [...this.awaited.values()];
-    this.awaited.clear();
-    for (const { settle } of unanswered) settle(null);
+    for (const { settle } of this.awaited.takeAll()) settle(null);
   }
 
   private begin(id: number, sequence: number): Writer {

@@ -1,5 +1,7 @@
 /** A Produce request's batches for this shard, from their arrival until the gateway has its answer. */
+
 import type { Exchange } from '../../ipc/calls/exchange.js';
+import type { Timer } from '../../ipc/clock.js';
 import type { Expiring } from '../../ipc/deadlines.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import type { Waiter } from '../machines/machine.js';
@@ -10,7 +12,7 @@ export class AppendRequest implements Expiring {
   readonly appends: Append[] = [];
   /** One more than the open appends, until all have been started. */
   open = 1;
-  deadline: Set<Expiring> | null = null;
+  deadline: Timer | null = null;
 
   constructor(
     private readonly gateway: Exchange,
@@ -21,7 +23,7 @@ export class AppendRequest implements Expiring {
 
   countDown(): void {
     if (--this.open > 0) return;
-    this.deadline?.delete(this);
+    this.deadline?.cancel();
     this.gateway.reply(AppendBatches, this.sequence, this.appends);
   }
 

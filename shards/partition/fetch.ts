@@ -1,4 +1,5 @@
 /** A fetch's partitions on this shard: read them, and if that gives too little, wait for more and read again. */
+import type { Timer } from '../../ipc/clock.js';
 import type { Decoded } from '../../ipc/codec/schema.js';
 import { Deadlines, type Expiring } from '../../ipc/deadlines.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
@@ -41,7 +42,7 @@ class Fetch implements Watcher, Expiring {
   private bytes = 0;
   private mayWait: boolean;
   private isWaiting = false;
-  private deadline: Set<Expiring> | null = null;
+  private deadline: Timer | null = null;
   private slowSinceMs = Infinity;
 
   constructor(
@@ -118,7 +119,7 @@ class Fetch implements Watcher, Expiring {
 
   private finish(): void {
     const { fetches, reads, request } = this;
-    this.deadline?.delete(this);
+    this.deadline?.cancel();
     fetches.unanswered.delete(request.id);
     if (request.watchesIdle) for (const read of reads) read.watchIfIdle();
     const pinned = reads.filter((read) => read.pinned !== null);

@@ -23,6 +23,8 @@ export class PartitionArchive implements Service {
   waitingBytes = 0;
   /** Since when that has been waiting. Followers keep track too, so that changes of leader cannot defer an upload. */
   waitingSinceMs: number | null = null;
+  /** Without a bucket, records cost the archive nothing. */
+  readonly onBatch: Service['onBatch'];
   private seenPosition = 0;
   private inherited = EMPTY_MANIFEST;
 
@@ -33,6 +35,12 @@ export class PartitionArchive implements Service {
     private readonly events: ArchiveEvents,
   ) {
     this.machine = replica.machine(manifestMachine);
+    if (bucket === null) return;
+    this.onBatch = ({ bytes }) => {
+      this.waitingBytes += bytes.length;
+      this.waitingSinceMs ??= shard.clock.monotonic();
+      if (this.waitingBytes >= bucket.limits.objectBytes) events.onFilled(this);
+    };
   }
 
   get folder(): string {
@@ -64,22 +72,15 @@ export class PartitionArchive implements Service {
     this.review();
   }
 
-  onApplied(entry: Entry): void {
-    if (entry.type === 0) {
-      this.waitingBytes += entry.bytes.length;
-      this.waitingSinceMs ??= this.shard.clock.monotonic();
-      if (this.bucket !== null && this.waitingBytes >= this.bucket.limits.objectBytes) this.events.onFilled(this);
-    } else if (entry.type === manifestMachine.id) {
-      const { endPosition, endOffset } = this.manifest;
-      const isCaughtUp = endOffset >= this.replica.log.kafkaCommitted;
-      this.waitingBytes = isCaughtUp
-        ? 0
-        : Math.max(0, this.waitingBytes - Math.max(0, endPosition - this.seenPosition));
-      if (isCaughtUp) this.waitingSinceMs = null;
-      else if (endPosition > this.seenPosition) this.waitingSinceMs = this.shard.clock.monotonic();
-      this.seenPosition = endPosition;
-      this.review();
-    }
+  onCommand(entry: Entry): void {
+    if (entry.type !== manifestMachine.id) return;
+    const { endPosition, endOffset } = this.manifest;
+    const isCaughtUp = endOffset >= this.replica.log.kafkaCommitted;
+    this.waitingBytes = isCaughtUp ? 0 : Math.max(0, this.waitingBytes - Math.max(0, endPosition - this.seenPosition));
+    if (isCaughtUp) this.waitingSinceMs = null;
+    else if (endPosition > this.seenPosition) this.waitingSinceMs = this.shard.clock.monotonic();
+    this.seenPosition = endPosition;
+    this.review();
   }
 
   onClosed(): void {

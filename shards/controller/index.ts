@@ -88,7 +88,7 @@ class Controller {
     this.publisher = publisher;
     this.decider = decider;
     return {
-      onApplied: () => publisher.poke(),
+      onCommand: () => publisher.poke(),
       onRestored: () => publisher.poke(),
       onLeadership: (leading) => {
         this.isLeading = leading;

@@ -28,7 +28,7 @@ export function followLogStart(replica: Replica, onRaised: () => void): Service 
   const machine = replica.machine(logStart);
   machines.set(replica, machine);
   return {
-    onApplied({ type }) {
+    onCommand({ type }) {
       if (type !== MachineId.lifecycle) return;
       replica.log.raiseStart(machine.state.offset);
       onRaised();

@@ -90,10 +90,12 @@ export class Machine<State, Command extends AnyType, Result> {
     });
   }
 
-  /** For the replica, which passes on every committed entry. */
-  apply(entry: Entry): void {
+  onBatch(entry: Entry): void {
+    this.definition.applyBatch?.(this.state, entry);
+  }
+
+  onCommand(entry: Entry): void {
     const { definition, state } = this;
-    if (entry.type === 0) definition.applyBatch?.(state, entry);
     if (entry.type !== definition.id) return;
 
     const { fence, commands } = definition.batchCodec.decode(entry.payload);

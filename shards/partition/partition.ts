@@ -1,6 +1,6 @@
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
-import { Compression, isControl } from '../../ipc/records/batch.js';
-import { DATA_TYPE, type Entry } from '../../storage/log/entry.js';
+import { Compression, isControl, isTransactional } from '../../ipc/records/batch.js';
+import type { Entry } from '../../storage/log/entry.js';
 import { type KafkaOffset, later } from '../../storage/offsets.js';
 import type { BatchRules } from '../../storage/records/validate.js';
 import { PartitionStirred } from '../messages/partitions.js';
@@ -92,11 +92,18 @@ export class Partition implements Service {
     this.notify(Infinity, Infinity);
   }
 
-  onApplied({ type, bytes }: Entry): void {
+  onCommand(): void {
     this.stir();
-    if (type !== DATA_TYPE) return;
+  }
+
+  onBatch({ bytes, offset, end }: Entry): void {
+    this.stir();
+    if (this.replica.isLeader) {
+      this.shard.reporters.writtenRecords += end - offset;
+      this.shard.reporters.writtenBytes += bytes.length;
+    }
     this.producers.onApplied(bytes);
-    const isUnstable = this.producers.hasOpenTransaction;
+    const isUnstable = isTransactional(bytes) ? this.producers.hasOpenTransaction : this.wasUnstable;
     const endsTransaction = this.wasUnstable && isControl(bytes);
     this.wasUnstable = isUnstable;
     if (this.watchers.size > 0) this.notify(bytes.length, endsTransaction ? Infinity : isUnstable ? 0 : bytes.length);

@@ -3,7 +3,8 @@ import { NO_NODE } from '../../ipc/cluster/changes.js';
 import type { Assignment, Partition } from '../../ipc/cluster/view.js';
 import { codec } from '../../ipc/codec/compile.js';
 import { type AnyType, array, bytes, int32, struct } from '../../ipc/codec/schema.js';
-import type { Entry } from '../../storage/log/entry.js';
+import { CONTROLLER_GROUP } from '../../ipc/placement.js';
+import { DATA_TYPE, type Entry } from '../../storage/log/entry.js';
 import type { Log, LogOwner } from '../../storage/log/log.js';
 import { type KafkaOffset, raftOffset } from '../../storage/offsets.js';
 import type { MachineDefinition } from '../machines/definition.js';
@@ -21,7 +22,7 @@ import { startTransfer } from '../raft/transfer.js';
 import type { Shard } from '../runtime/shard.js';
 import { ReplicaEffects } from './effects.js';
 import type { Scheduled } from './scheduler.js';
-import { GroupKind, type Service } from './service.js';
+import type { Service } from './service.js';
 import { expireSnapshot, type IncomingSnapshot } from './snapshot-receiver.js';
 import { Waiters } from './waiters.js';
 
@@ -29,7 +30,7 @@ const snapshotCodec = codec(
   struct({ membership, machines: array(struct({ id: int32, lastApplied: raftOffset, state: bytes })) }),
 );
 
-type AnyMachine = Pick<Machine<unknown, AnyType, unknown>, 'apply' | 'save' | 'restore'>;
+type AnyMachine = Pick<Machine<unknown, AnyType, unknown>, 'onCommand' | 'save' | 'restore'>;
 
 /** This node's part in one Raft group: it joins the core, the log, the state machines and those who wait on them. */
 export class Replica implements LogOwner, MachineHost, Scheduled {
@@ -51,6 +52,8 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
   private wantsRound = false;
   private readonly machines: AnyMachine[] = [];
   private readonly services: Service[];
+  /** The machines and services that look at records. With many partitions, each one visited is a cache miss. */
+  private readonly batchFollowers: Pick<Service, 'onBatch'>[] = [];
   private readonly proposals = new Waiters();
   private readonly reads = new Waiters();
 
@@ -64,6 +67,7 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     this.raft = new Raft(self, log, new ReplicaEffects(shard, this), Math.floor(this.group / 3));
     this.raft.maxLagMs = shard.settings['replica.lag.time.max.ms'];
     this.services = factories.map((factory) => factory(this));
+    this.batchFollowers.push(...this.services.filter(({ onBatch }) => onBatch !== undefined));
   }
 
   get term(): number {
@@ -96,6 +100,7 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     assert(!this.isRunning);
     const machine = new Machine(definition, this);
     this.machines.push(machine);
+    if (definition.applyBatch !== undefined) this.batchFollowers.push(machine);
     return machine;
   }
 
@@ -198,7 +203,7 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
       if (raft.role === 'leader') confirmRounds(raft);
     }
     // Other nodes act on the controller's commits, so those are announced at once. The rest can wait for a tick.
-    replicate(raft, this.log.identity.kind === GroupKind.controller);
+    replicate(raft, this.group === CONTROLLER_GROUP);
     if (!this.hasChanged) return;
     this.hasChanged = false;
     if (assignment !== null && this.current !== null) {
@@ -241,15 +246,19 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
   }
 
   apply(entry: Entry): void {
-    if (entry.type === MEMBERSHIP_ENTRY) applyMembership(this.raft, entry);
-    for (const machine of this.machines) machine.apply(entry);
-    for (const service of this.services) service.onApplied?.(entry);
+    if (entry.type === DATA_TYPE) {
+      for (const follower of this.batchFollowers) follower.onBatch?.(entry);
+    } else {
+      if (entry.type === MEMBERSHIP_ENTRY) applyMembership(this.raft, entry);
+      for (const machine of this.machines) machine.onCommand(entry);
+      for (const service of this.services) service.onCommand?.(entry);
+    }
     if (this.current === null) {
       if (this.raft.role === 'leader') this.onChanged();
       return;
     }
     this.proposals.settleThrough(entry.end);
-    if (this.log.identity.kind === GroupKind.controller) this.shard.groups.scheduler.flushSoon(this);
+    if (this.group === CONTROLLER_GROUP) this.shard.groups.scheduler.flushSoon(this);
   }
 
   onDurable(): void {

@@ -1,32 +1,37 @@
 import type { Waiter } from '../machines/machine.js';
 
+interface Place {
+  readonly position: number;
+  readonly waiter: Waiter;
+  next: Place | null;
+}
+
 /** Waiters in order of the position that each waits for: a log offset, or a round of confirmation. */
 export class Waiters {
-  private positions: number[] = [];
-  private waiters: Waiter[] = [];
-  private first = 0;
+  private first: Place | null = null;
+  private last: Place | null = null;
 
   add(position: number, waiter: Waiter): void {
-    this.positions.push(position);
-    this.waiters.push(waiter);
+    const place = { position, waiter, next: null };
+    if (this.last === null) this.first = place;
+    else this.last.next = place;
+    this.last = place;
   }
 
   /** A waiter may add another as it is settled. */
   settleThrough(position: number): void {
-    while (this.first < this.waiters.length && (this.positions[this.first] as number) <= position) {
-      (this.waiters[this.first++] as Waiter).settle(true);
+    for (let place = this.first; place !== null && place.position <= position; place = this.first) {
+      this.first = place.next;
+      if (place.next === null) this.last = null;
+      place.next = null;
+      place.waiter.settle(true);
     }
-    if (this.first === 0 || this.first * 2 < this.waiters.length) return;
-    this.positions = this.positions.slice(this.first);
-    this.waiters = this.waiters.slice(this.first);
-    this.first = 0;
   }
 
   abandon(): void {
-    const abandoned = this.waiters.slice(this.first);
-    this.positions = [];
-    this.waiters = [];
-    this.first = 0;
-    for (const waiter of abandoned) waiter.settle(false);
+    const { first } = this;
+    this.first = null;
+    this.last = null;
+    for (let place = first; place !== null; place = place.next) place.waiter.settle(false);
   }
 }

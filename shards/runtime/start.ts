@@ -9,14 +9,12 @@ import { installHosting } from './hosting.js';
 import { installRelay } from './relay.js';
 import { RunningShard } from './running-shard.js';
 import type { Environment, Shard } from './shard.js';
-import { installStatistics } from './statistics.js';
 
 /** Each registers its handlers and says what runs on the replicas of its kind. */
 export const AREAS: readonly ((shard: Shard) => void)[] = [
   installAnnouncements,
   installHosting,
   installController,
-  installStatistics,
   installRelay,
   installPartitions,
   installLifecycle,

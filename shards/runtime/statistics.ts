@@ -1,5 +1,4 @@
 import type { ArchiveStatistics, ConsumerLag, LoopUse, ShardStatistics } from '../messages/statistics.js';
-import { GroupKind } from '../replica/service.js';
 import type { Shard } from './shard.js';
 
 /** The parts of a shard's statistics that its areas supply. */
@@ -8,16 +7,6 @@ export class Reporters {
   writtenBytes = 0;
   archive = (): ArchiveStatistics | null => null;
   consumerLag = async (): Promise<ConsumerLag[]> => [];
-}
-
-export function installStatistics({ groups, reporters }: Shard): void {
-  groups.define(GroupKind.data, (replica) => ({
-    onApplied(entry) {
-      if (entry.type !== 0 || !replica.isLeader) return;
-      reporters.writtenRecords += entry.end - entry.offset;
-      reporters.writtenBytes += entry.bytes.length;
-    },
-  }));
 }
 
 export async function gatherStatistics(shard: Shard, loop: LoopUse): Promise<ShardStatistics> {

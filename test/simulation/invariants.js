@@ -80,7 +80,8 @@ export class Invariants {
       this.#onVote(replica, history, message.term, to);
     });
     after(replica, 'start', () => this.#onStarted(replica, history));
-    return { onApplied: (entry) => this.#onApplied(replica, history, entry) };
+    const onApplied = (entry) => this.#onApplied(replica, history, entry);
+    return { onBatch: onApplied, onCommand: onApplied };
   }
 
   #onVote(replica, history, term, candidate) {

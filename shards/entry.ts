@@ -22,6 +22,8 @@ const REPLY_RING_BYTES = 1 << 20;
 export const RING_BYTES = REQUEST_RING_BYTES + REPLY_RING_BYTES;
 
 const POOL_IDLE_MS = 30_000;
+/** Compaction yields the cores to requests. */
+const POOL_NICENESS = 10;
 
 export interface ThreadEvents {
   writeLog(line: string): void;
@@ -38,7 +40,14 @@ class LazyPool implements Pool {
       const filename = new URL('./pool-worker.js', import.meta.url).href;
       // At least two, so that a login never waits for a compaction.
       const maxThreads = Math.max(2, Math.ceil(availableParallelism() / 4));
-      return new Piscina({ filename, minThreads: 0, maxThreads, idleTimeout: POOL_IDLE_MS, execArgv: [] });
+      return new Piscina({
+        filename,
+        minThreads: 0,
+        maxThreads,
+        idleTimeout: POOL_IDLE_MS,
+        execArgv: [],
+        niceIncrement: POOL_NICENESS,
+      });
     });
     return this.piscina.then((piscina) => piscina.run({ name, input }));
   }

@@ -10,6 +10,8 @@ const IDLE_TICKS = 5;
 /** With very many logs a checkpoint is large, and must not become most of what is written. */
 const GROWTH_PER_STATE_BYTE = 4;
 const OVERDUE_FACTOR = 4;
+/** A checkpoint flushes every busy file, so with many it comes later, by up to this factor. */
+const BUSY_FACTOR = 3;
 
 /** Decides when to record every log's state, which is what lets the journal's older files go. */
 export class Checkpoints {
@@ -20,6 +22,8 @@ export class Checkpoints {
   private stateBytes = 0;
   private bytesAtTick = 0;
   private idleTicks = 0;
+  /** The most files that have waited to be written since the last checkpoint. */
+  private busyFiles = 0;
 
   constructor(
     private readonly context: Context,
@@ -32,6 +36,7 @@ export class Checkpoints {
   }
 
   onGrowth(): void {
+    this.busyFiles = Math.max(this.busyFiles, this.context.writeBehind.waiting.size);
     if (this.growthBytes > this.limitBytes)
       this.start(Math.ceil(this.limitBytes / this.context.sizes.journalFileBytes) + 1);
   }
@@ -64,7 +69,9 @@ export class Checkpoints {
   }
 
   private get limitBytes(): number {
-    return Math.max(this.context.sizes.checkpointBytes, GROWTH_PER_STATE_BYTE * this.stateBytes);
+    const { checkpointBytes, transferBytes } = this.context.sizes;
+    const busyBytes = Math.min(this.busyFiles * transferBytes, BUSY_FACTOR * checkpointBytes);
+    return Math.max(checkpointBytes, busyBytes, GROWTH_PER_STATE_BYTE * this.stateBytes);
   }
 
   private start(spareCount: number): void {
@@ -89,6 +96,7 @@ export class Checkpoints {
     await Promise.all(slices);
     await journal.forgetBefore(sequence, spareCount);
     this.baseBytes = writtenBytes;
+    this.busyFiles = this.context.writeBehind.waiting.size;
     this.endBytes = journal.writtenBytes;
     this.stateBytes = journal.stateBytes - stateBytes;
     this.context.statistics.checkpoints++;

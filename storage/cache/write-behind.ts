@@ -7,6 +7,8 @@ import { PAGE_BYTES, type PageCache } from './pages.js';
 const USUAL_TRANSFERS = 48;
 /** With thousands of busy files, less than this would write each one a block at a time. */
 const PAGES_PER_FILE = 1.5;
+/** A write costs about as much whatever its size, so each busy file may gather this much, up to twice the usual total. */
+const WANTED_PAGES_PER_FILE = 6;
 
 /** Decides which files are written when many share the dirty budget, and flushes the directory that names them. */
 export class WriteBehind {
@@ -34,7 +36,9 @@ export class WriteBehind {
   /** Starts writes while too much waits, early enough that commits seldom have to. */
   relieve(): void {
     const { dirty } = this.cache;
-    const wantedPages = Math.max(this.usualPages, this.waiting.size * PAGES_PER_FILE);
+    const files = this.waiting.size;
+    const gatheredPages = Math.min(files * WANTED_PAGES_PER_FILE, 2 * this.usualPages);
+    const wantedPages = Math.max(this.usualPages, gatheredPages, files * PAGES_PER_FILE);
     const allowedPages = Math.min(wantedPages, this.maxPages - this.usualPages / 2);
     dirty.limit = Math.min(this.maxPages, allowedPages + this.usualPages);
     if (dirty.used - this.pagesInFlight <= allowedPages) return;

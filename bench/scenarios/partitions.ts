@@ -8,7 +8,8 @@ import type { Scenario } from '../scenario.js';
 import { crashAndRecover } from './start-up.js';
 
 const PARTITIONS = 10_000;
-const SETTLE_MS = 3000;
+/** V8 gives back what a burst made it take only after some quiet seconds. */
+const SETTLE_MS = 30_000;
 
 export const partitions: Scenario = {
   name: 'partitions',
@@ -25,6 +26,7 @@ export const partitions: Scenario = {
     });
     const createMs = performance.now() - startMs;
 
+    const settling = await observe(trial.cluster.pids, () => 0, () => sleep(1000));
     await sleep(SETTLE_MS);
     const idle = await observe(
       trial.cluster.pids,
@@ -34,6 +36,7 @@ export const partitions: Scenario = {
     const recoverMs = await crashAndRecover(trial, topic.name, new Array(PARTITIONS).fill(1));
     return [
       cost('create and write', createMs, 'ms'),
+      memory('memory just after', settling),
       cost('idle CPU', idle.cpuMs / idle.seconds / 10, '% of a core'),
       memory('idle memory', idle),
       cost('serving after kill -9', recoverMs, 'ms'),

@@ -26,7 +26,11 @@ export const partitions: Scenario = {
     });
     const createMs = performance.now() - startMs;
 
-    const settling = await observe(trial.cluster.pids, () => 0, () => sleep(1000));
+    const settling = await observe(
+      trial.cluster.pids,
+      () => 0,
+      () => sleep(1000),
+    );
     await sleep(SETTLE_MS);
     const idle = await observe(
       trial.cluster.pids,

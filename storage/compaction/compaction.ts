@@ -18,6 +18,24 @@ export interface CompactionOptions {
   isCancelled(): boolean;
 }
 
+/** Chunks go to the pool and back in shared memory. Copies would be cloned twice each way, and collected on the gateway. */
+interface Workspace {
+  readonly input: Buffer;
+  readonly output: SharedArrayBuffer;
+}
+
+/** By store. A round takes the workspace for as long as it runs. */
+const spareWorkspaces = new WeakMap<Log['context'], Workspace>();
+
+function takeWorkspace({ context }: Log): Workspace {
+  const spare = spareWorkspaces.get(context);
+  spareWorkspaces.delete(context);
+  const { transferBytes } = context.sizes;
+  return (
+    spare ?? { input: Buffer.from(new SharedArrayBuffer(transferBytes)), output: new SharedArrayBuffer(transferBytes) }
+  );
+}
+
 /**
  * One round of compaction. The shard reads and writes, in pieces that never hold its loop, and the pool does the rest.
  * Segments are replaced front to back, each in one durable step, so that a tombstone never goes before the records
@@ -25,6 +43,7 @@ export interface CompactionOptions {
  */
 export class Compaction {
   private readonly keys: SharedArrayBuffer;
+  private readonly workspace: Workspace;
   private readonly from: KafkaOffset;
   private readonly end: KafkaOffset;
   private openProducers: ReadonlySet<number> = new Set();
@@ -38,6 +57,7 @@ export class Compaction {
     this.end = (plan.segments.at(-1) as Segment).kafka;
     this.from = plan.segments.find(isDirty)?.cleanEnd ?? this.end;
     this.keys = KeyMap.allocate(this.end - this.from, options.mapBytes);
+    this.workspace = takeWorkspace(log);
   }
 
   /** Call in the turn in which the plan was made. True if it replaced all that it meant to. */
@@ -47,6 +67,8 @@ export class Compaction {
     } catch (error) {
       if (error instanceof DamageError) return false;
       throw error;
+    } finally {
+      spareWorkspaces.set(this.log.context, this.workspace);
     }
   }
 
@@ -102,6 +124,7 @@ export class Compaction {
           scan,
           log.context.sizes.transferBytes,
           ({ buffer, at }) => !isHidden(buffer, at),
+          this.workspace.input,
         );
         if (batches.length === 0) return true;
         const aborted = await log.abortedBetween(from, scan.kafka);
@@ -142,7 +165,12 @@ export class Compaction {
 
   private async clean(chunk: Chunk, rules: Rules, output: Segment): Promise<true> {
     const { openProducers } = this;
-    const cleaned = await this.options.pool.run(CleanBatches, { ...chunk, ...rules, openProducers });
+    const cleaned = await this.options.pool.run(CleanBatches, {
+      ...chunk,
+      ...rules,
+      openProducers,
+      space: this.workspace.output,
+    });
     this.openProducers = cleaned.openProducers;
     const { batches, nextHorizonMs } = cleaned;
     const isSooner = output.deleteHorizonMs < 0 || nextHorizonMs < output.deleteHorizonMs;

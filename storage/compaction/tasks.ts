@@ -1,4 +1,5 @@
 /** The CPU work of compaction, which runs on the pool: one chunk of batches at a time. */
+import { copyInto } from '../../ipc/codec/bytes.js';
 import type { Task } from '../../ipc/pool.js';
 import * as header from '../../ipc/records/batch.js';
 import { RecordCursor } from '../../ipc/records/cursor.js';
@@ -38,6 +39,19 @@ function* batchesIn({ batches }: Chunk): Generator<Buffer> {
   for (let at = 0; at < bytes.length; at += entrySize(bytes, at)) yield bytes.subarray(at, at + entrySize(bytes, at));
 }
 
+/** In `space` if they fit there. */
+function joined(batches: readonly Buffer[], space: SharedArrayBuffer): Buffer {
+  const length = batches.reduce((sum, batch) => sum + batch.length, 0);
+  if (length > space.byteLength) return Buffer.concat(batches);
+  const target = Buffer.from(space, 0, length);
+  let at = 0;
+  for (const batch of batches) {
+    copyInto(target, at, batch);
+    at += batch.length;
+  }
+  return target;
+}
+
 /** Answers for batches in rising order. `aborted` is sorted by first offset. */
 function abortedTest({ aborted }: Chunk): (batch: Buffer) => boolean {
   const endByProducer = new Map<number, number>();
@@ -69,7 +83,10 @@ export const MapKeys: Task<Chunk & { readonly from: number }, number | null> = {
   },
 };
 
-export const CleanBatches: Task<Chunk & Rules & Pick<Cleaned, 'openProducers'>, Cleaned> = {
+export const CleanBatches: Task<
+  Chunk & Rules & Pick<Cleaned, 'openProducers'> & { readonly space: SharedArrayBuffer },
+  Cleaned
+> = {
   name: 'CleanBatches',
   run(chunk) {
     const { start, mappedEnd, lastEnd, nowMs, deleteHorizonMs } = chunk;
@@ -108,6 +125,6 @@ export const CleanBatches: Task<Chunk & Rules & Pick<Cleaned, 'openProducers'>, 
       if (mayDelete && holdsDeletion) nextHorizonMs = Math.min(nextHorizonMs, header.baseTimestamp(result));
       kept.push(result);
     }
-    return { batches: Buffer.concat(kept), openProducers, nextHorizonMs };
+    return { batches: joined(kept, chunk.space), openProducers, nextHorizonMs };
   },
 };

@@ -10,9 +10,14 @@ import { seek } from './reads.js';
 import { encodeSnapshot, type Snapshot } from './state.js';
 import type { Transfer } from './types.js';
 
-/** Copies the entries that pass `test`, as many as fit in `maxBytes` but at least one. */
-export async function copyEntries(scan: Scan, maxBytes: number, test: (scan: Scan) => boolean): Promise<Buffer> {
-  let copy = EMPTY;
+/** Copies the entries that pass `test`, as many as fit in `maxBytes` but at least one; into `space` if it will do. */
+export async function copyEntries(
+  scan: Scan,
+  maxBytes: number,
+  test: (scan: Scan) => boolean,
+  space = EMPTY,
+): Promise<Buffer> {
+  let copy = space;
   let length = 0;
   await scan.finish({
     appetiteBytes: maxBytes,

@@ -30,7 +30,7 @@ interface Found {
 }
 
 function isReplayed(kind: number | undefined): kind is number {
-  return kind !== undefined && kind <= RecordKind.commit;
+  return kind !== undefined && (kind <= RecordKind.commit || kind === RecordKind.segmentBytes);
 }
 
 async function forEachRecord(

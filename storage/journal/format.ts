@@ -40,6 +40,8 @@ export const RecordKind = {
   draft: 6,
   confirm: 7,
   drop: 8,
+  /** The size at which segments are sealed from here on. Replay needs it before the topic's settings are known. */
+  segmentBytes: 9,
 } as const;
 export type RecordKind = (typeof RecordKind)[keyof typeof RecordKind];
 

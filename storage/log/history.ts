@@ -8,7 +8,7 @@ import type { Entry, Place } from './entry.js';
 import type { Terms } from './terms.js';
 import type { LogIdentity, LogSettings } from './types.js';
 
-const DEFAULT_SETTINGS: LogSettings = { segmentBytes: 2 ** 30, segmentMs: Infinity };
+export const DEFAULT_SETTINGS: LogSettings = { segmentBytes: 2 ** 30, segmentMs: Infinity };
 
 /** The committed part of a log. As a `Place`, it is its own end. */
 export class History implements Place {

@@ -6,7 +6,7 @@ import { type Segment, whilePinned } from '../segments/segment.js';
 import { Installation } from './install.js';
 import { RaftLog } from './raft-log.js';
 import { abortedBetween, readBatches } from './reads.js';
-import { type Snapshot, stateCodec } from './state.js';
+import { type Snapshot, segmentBytesCodec, stateCodec } from './state.js';
 import { offsetForTime, offsetOfMaxTimestamp } from './time-queries.js';
 import { openTransfer, readEntries } from './transfer.js';
 import {
@@ -64,6 +64,8 @@ export class Log extends RaftLog {
   }
 
   configure(settings: LogSettings): void {
+    const isNewSize = settings.segmentBytes !== this.history.settings.segmentBytes;
+    if (isNewSize) this.record(RecordKind.segmentBytes, segmentBytesCodec.encode(settings.segmentBytes));
     this.history.settings = settings;
   }
 
@@ -242,8 +244,15 @@ export class Log extends RaftLog {
 
   private encodeState(owner: Buffer | null): Buffer {
     const { identity, term, vote } = this;
+    const { segmentBytes } = this.history.settings;
     const pending = this.pending.all().map(({ bytes }) => bytes);
-    return stateCodec.encode({ identity, ballot: { term, vote }, snapshot: this.snapshot(owner), pending });
+    return stateCodec.encode({
+      identity,
+      ballot: { term, vote },
+      snapshot: this.snapshot(owner),
+      pending,
+      segmentBytes,
+    });
   }
 }
 

@@ -10,7 +10,7 @@ import { Segment } from '../segments/segment.js';
 import { DATA_TYPE, type Entry, entryKafkaOffset, hiddenEntry } from './entry.js';
 import { History } from './history.js';
 import { PendingEntry, PendingList } from './pending.js';
-import { ballotCodec, type LogState, type Snapshot, truncationCodec } from './state.js';
+import { ballotCodec, type LogState, type Snapshot, segmentBytesCodec, truncationCodec } from './state.js';
 import { Terms } from './terms.js';
 import { Translator } from './translator.js';
 import type { LogIdentity, LogOwner, Vote } from './types.js';
@@ -39,7 +39,7 @@ export class RaftLog {
 
   constructor(
     readonly context: Context,
-    { identity, ballot, snapshot, pending }: LogState,
+    { identity, ballot, snapshot, pending, segmentBytes }: LogState,
   ) {
     this.identity = identity;
     this.group = identity.group;
@@ -49,6 +49,7 @@ export class RaftLog {
     this.translator = new Translator(snapshot.hidden);
     const segments = snapshot.segments.map((state) => new Segment(context, state));
     this.history = this.historyOf(snapshot, segments);
+    this.useSegmentBytes(segmentBytes);
     this.end = this.committed;
     this.kafkaEnd = this.history.kafka;
     this.commitTarget = this.committed;
@@ -160,6 +161,7 @@ export class RaftLog {
     if (kind === RecordKind.append) this.accept(body, null);
     else if (kind === RecordKind.truncate) this.cut(truncationCodec.decode(body));
     else if (kind === RecordKind.vote) ({ term: this.term, vote: this.vote } = ballotCodec.decode(body));
+    else if (kind === RecordKind.segmentBytes) this.useSegmentBytes(segmentBytesCodec.decode(body));
     this.watermark.durable = this.end;
   }
 
@@ -205,6 +207,11 @@ export class RaftLog {
     }
     this.commitHolds--;
   };
+
+  private useSegmentBytes(segmentBytes: number): void {
+    const { history } = this;
+    if (segmentBytes !== history.settings.segmentBytes) history.settings = { ...history.settings, segmentBytes };
+  }
 
   private historyOf({ committed, kafkaStart }: Snapshot, segments: readonly Segment[]): History {
     return new History(

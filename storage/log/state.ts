@@ -5,6 +5,7 @@ import { array, bytes, type Decoded, int8, int32, string, struct, uuid } from '.
 import { checkedBody, withChecksum } from '../checksummed.js';
 import { KAFKA_ZERO, kafkaOffset, raftOffset, toRaft } from '../offsets.js';
 import { segmentState } from '../segments/format.js';
+import { DEFAULT_SETTINGS } from './history.js';
 import { termStart } from './terms.js';
 import { hiddenRun } from './translator.js';
 import type { LogIdentity, Origin } from './types.js';
@@ -28,12 +29,14 @@ const logState = struct({
   ballot,
   snapshot,
   pending: array(bytes),
+  segmentBytes: int32,
 });
 export type LogState = Decoded<typeof logState>;
 
 const snapshotCodec = codec(snapshot);
 export const ballotCodec = codec(ballot);
 export const stateCodec = codec(logState);
+export const segmentBytesCodec = codec(int32);
 export const truncationCodec = codec(raftOffset);
 
 /** A snapshot in transit has a checksum, since its receiver stores it before any state machine has read it. */
@@ -62,5 +65,6 @@ export function firstState(identity: LogIdentity, origin: Origin | null): LogSta
       owner: null,
     },
     pending: [],
+    segmentBytes: DEFAULT_SETTINGS.segmentBytes,
   };
 }

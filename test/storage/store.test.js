@@ -193,3 +193,14 @@ t.test('no shard keeps the journals of older generations open, and their space w
     [],
   );
 });
+
+t.test('replay seals segments at the size that was configured, before a checkpoint and after one', async (t) => {
+  const node = await StorageNode.started();
+  node.create(1, { segmentBytes: 5000 });
+  for (const round of ['from a record', 'from a state']) {
+    await node.write(node.log(1), batchesFor(valuesFor(12, 1500)));
+    await node.restart();
+    t.same(node.log(1).segments.filter(({ size }) => size > 5000).length, 0, round);
+  }
+  t.equal(node.log(1).segments.length, 8);
+});

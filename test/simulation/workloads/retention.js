@@ -54,13 +54,7 @@ export async function run(scenario) {
 
   const consumer = new SimulatedConsumer(scenario.newClient(), TOPIC);
   const mostKept = byTime ? 0 : 2 * RETAINED_RECORDS;
-  // What a restart replays goes into one segment, however large, and retention by size takes only whole ones.
-  const needsFirstSegment = ({ log }) => !byTime && log.sizeBytes - log.segments[0].size < limit['retention.bytes'];
-  await consumer.client.retry(async () => {
-    const start = await consumer.listOffset(EARLIEST);
-    const leader = cluster.leaderOf(cluster.groupOf(TOPIC));
-    return count - start <= mostKept || (leader !== undefined && needsFirstSegment(leader));
-  });
+  await consumer.client.retry(async () => count - (await consumer.listOffset(EARLIEST)) <= mostKept);
   const [start, end] = [await consumer.listOffset(EARLIEST), await consumer.listOffset(LATEST)];
   const keepsEnough = byTime || end - start >= Math.min(count, RETAINED_RECORDS / 2);
   demand(end === count && keepsEnough, 'no acknowledged loss', () => `${TOPIC} holds ${start} to ${end} of ${count}`);

@@ -4,10 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, TopicMetadata } from '../ipc/client/client.js';
 import type { Connection } from '../ipc/client/connection.js';
 import { createTopic, deleteTopic, type TopicPlan } from '../ipc/client/topics.js';
+import { growTopic } from '../src/operations/topics.js';
 import type { Shape } from './load/shapes.js';
 import type { Measurement } from './measure.js';
 import { LocalCluster } from './targets/local.js';
 import type { Cluster, ClusterPlan } from './targets/target.js';
+
+/** Kafka's controller refuses an operation of more than 10,000 records, and the topic itself is one. */
+const MOST_AT_ONCE = 9000;
 
 export interface Scenario {
   readonly name: string;
@@ -63,11 +67,19 @@ export class Trial {
   }
 
   /** A new topic, which is deleted after the trial. */
-  topic(partitions: number, settings?: TopicPlan['settings']): Promise<TopicMetadata> {
+  async topic(partitions: number, settings?: TopicPlan['settings']): Promise<TopicMetadata> {
     const name = this.uniqueName();
     const { replicas, topicSettings } = this.options;
     this.topics.push(name);
-    return createTopic(this.client, name, { partitions, replicas, settings: { ...topicSettings, ...settings } });
+    const plan = {
+      partitions: Math.min(partitions, MOST_AT_ONCE),
+      replicas,
+      settings: { ...topicSettings, ...settings },
+    };
+    const topic = await createTopic(this.client, name, plan);
+    if (partitions <= MOST_AT_ONCE) return topic;
+    await growTopic(this.client, name, partitions);
+    return this.client.retry(() => this.client.topic(name));
   }
 
   /** A connection of the caller's own to the node that `route` finds, which is closed after the trial. */

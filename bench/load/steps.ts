@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 /** Steps that scenarios share. */
 import type { Client, TopicMetadata } from '../../ipc/client/client.js';
 import { observe, type Window } from '../measure.js';
@@ -7,6 +8,8 @@ import { ensure } from './ledger.js';
 import { Producer, type ProducerOptions } from './producer.js';
 import { routesOf } from './routes.js';
 import { SHAPES, type Shape } from './shapes.js';
+
+const FIRST_ANSWER_MS = 60_000;
 
 export async function producerOn(
   trial: Trial,
@@ -36,6 +39,9 @@ export async function measureProducer(
   producer: Producer,
   counter = (): number => producer.records,
 ): Promise<Window> {
+  // The followers of a thousand new partitions can take Kafka many seconds to set up.
+  const giveUpMs = performance.now() + FIRST_ANSWER_MS;
+  while (producer.records === 0 && performance.now() < giveUpMs) await sleep(10);
   await Promise.race([trial.leadIn(), producer.ended]);
   producer.latencies.reset();
   const window = await observe(trial.cluster.pids, counter, () => Promise.race([trial.duration(), producer.ended]));

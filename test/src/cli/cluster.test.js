@@ -21,6 +21,16 @@ t.test('an operator moves, transfers, rebalances and decommissions', { timeout: 
   await millrace.json('partition transfer moved 0 --to 1');
   t.match((await partitions())[0], { leaderId: 1, replicaNodes: [1, 0] });
 
+  // With node 2 away, neither a move to it nor the emptying of another node can finish.
+  await nodes[2].stop();
+  await millrace.json('partition move moved 1 --to 0,2 --no-wait');
+  await millrace.json('partition move moved 1 --cancel');
+  await until(async () => (await partitions())[1].replicaNodes.join() === '0,1');
+  await millrace.json('cluster decommission 1 --no-wait');
+  t.match(await millrace.json('cluster decommission 1 --cancel'), { node: 1, cancelled: true });
+  await nodes[2].start();
+  await until(async () => (await millrace('cluster status')).status === 0);
+
   const replicaCounts = ({ nodes }) => nodes.map(({ replicas }) => replicas);
   await millrace.json('cluster rebalance');
   t.strictSame(replicaCounts(await millrace.json('cluster status')), [2, 2, 2]);

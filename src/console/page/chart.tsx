@@ -31,7 +31,10 @@ function roundUp(value: number, binary: boolean): number {
 export function Chart({ title, readings, format, floor, binary = false }: ChartProps): JSX.Element {
   const latest = readings.at(-1);
   const names = [...(latest?.value.keys() ?? [])];
-  const highest = readings.reduce((most, { value }) => Math.max(most, ...names.map((name) => value.get(name) ?? 0)), floor);
+  const highest = readings.reduce(
+    (most, { value }) => Math.max(most, ...names.map((name) => value.get(name) ?? 0)),
+    floor,
+  );
   const top = roundUp(highest, binary);
   const endMs = latest?.atMs ?? 0;
   const spanMs = Math.min(HISTORY_MS, Math.max(SHORTEST_SPAN_MS, endMs - (readings[0]?.atMs ?? 0)));
@@ -54,12 +57,21 @@ export function Chart({ title, readings, format, floor, binary = false }: ChartP
     <figure class="card chart" aria-label={title}>
       <figcaption>{title}</figcaption>
       <div class="plot">
-        <div class="scale">{[top, top / 2, 0].map((value) => <span key={value}>{format(value)}</span>)}</div>
+        <div class="scale">
+          {[top, top / 2, 0].map((value) => (
+            <span key={value}>{format(value)}</span>
+          ))}
+        </div>
         <svg viewBox={`0 0 ${SIZE} ${SIZE}`} preserveAspectRatio="none" aria-hidden="true">
           <path class="grid" d={`M0 0H${SIZE}M0 ${SIZE / 2}H${SIZE}M0 ${SIZE}H${SIZE}`} />
-          {names.map((name, index) => <path key={name} class={`line colour-${index % COLOURS}`} d={pathOf(name)} />)}
+          {names.map((name, index) => (
+            <path key={name} class={`line colour-${index % COLOURS}`} d={pathOf(name)} />
+          ))}
         </svg>
-        <div class="span"><span>{Math.round(spanMs / 1000)} s ago</span><span>now</span></div>
+        <div class="span">
+          <span>{Math.round(spanMs / 1000)} s ago</span>
+          <span>now</span>
+        </div>
       </div>
       <ul class="legend">
         {names.map((name, index) => {

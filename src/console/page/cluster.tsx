@@ -27,15 +27,18 @@ export function healthOf({ data, error }: Cluster): [text: string, tone: Tone] {
 function activityOf({ history }: Cluster): Reading<[number, NodeActivity | null][]>[] {
   return history.slice(1).map(({ atMs, value: nodes }, index) => ({
     atMs,
-    value: nodes.map(({ id, sample }) => [id, activityBetween(history[index]?.value.find((node) => node.id === id)?.sample, sample)]),
+    value: nodes.map(({ id, sample }) => [
+      id,
+      activityBetween(history[index]?.value.find((node) => node.id === id)?.sample, sample),
+    ]),
   }));
 }
 
 function NodeTable({ nodes, controllerId }: { nodes: readonly Node[]; controllerId: number }): JSX.Element {
   const stateOf = ({ id, alive, state }: Node): JSX.Element => (
     <>
-      <Badge tone={alive ? 'good' : 'bad'}>{alive ? 'up' : 'down'}</Badge> {state !== 'active' && <Badge tone="warning">{state}</Badge>}{' '}
-      {id === controllerId && <Badge>controller</Badge>}
+      <Badge tone={alive ? 'good' : 'bad'}>{alive ? 'up' : 'down'}</Badge>{' '}
+      {state !== 'active' && <Badge tone="warning">{state}</Badge>} {id === controllerId && <Badge>controller</Badge>}
     </>
   );
   return (
@@ -65,10 +68,15 @@ export function ClusterPage({ cluster }: { cluster: Cluster }): JSX.Element {
   const { health } = data;
   const activity = activityOf(cluster);
   const byNode = (of: (node: NodeActivity) => number | null): Reading<Values>[] =>
-    activity.map(({ atMs, value }) => ({ atMs, value: new Map(value.map(([id, node]) => [`node ${id}`, node && of(node)])) }));
+    activity.map(({ atMs, value }) => ({
+      atMs,
+      value: new Map(value.map(([id, node]) => [`node ${id}`, node && of(node)])),
+    }));
   return (
     <>
-      <h1>Cluster <small>{data.clusterId}</small></h1>
+      <h1>
+        Cluster <small>{data.clusterId}</small>
+      </h1>
       <Problem message={error} />
       <Figures
         figures={[
@@ -76,7 +84,11 @@ export function ClusterPage({ cluster }: { cluster: Cluster }): JSX.Element {
           ['Topics', count(health.topics)],
           ['Partitions', count(health.partitions)],
           ['Without a leader', count(health.leaderlessPartitions), health.leaderlessPartitions > 0 ? 'bad' : 'plain'],
-          ['Under-replicated', count(health.underReplicatedPartitions), health.underReplicatedPartitions > 0 ? 'warning' : 'plain'],
+          [
+            'Under-replicated',
+            count(health.underReplicatedPartitions),
+            health.underReplicatedPartitions > 0 ? 'warning' : 'plain',
+          ],
           ['Moving', count(data.movingPartitions)],
         ]}
       />
@@ -86,7 +98,11 @@ export function ClusterPage({ cluster }: { cluster: Cluster }): JSX.Element {
         <Chart {...WRITTEN} title="Fetched" readings={byNode(({ fetchedBytes }) => fetchedBytes)} />
         <Chart {...FLUSHES} title="Produce latency, p99" readings={byNode(({ produceP99Ms }) => produceP99Ms)} />
         <Chart {...FLUSHES} readings={byNode(({ flushP99Ms }) => flushP99Ms)} />
-        <Chart {...LOOPS} title="Busiest thread" readings={byNode((node) => Math.max(...[node, ...node.shards].map(({ loopUse }) => loopUse)))} />
+        <Chart
+          {...LOOPS}
+          title="Busiest thread"
+          readings={byNode((node) => Math.max(...[node, ...node.shards].map(({ loopUse }) => loopUse)))}
+        />
       </div>
       <NodeTable {...data} />
     </>
@@ -107,7 +123,9 @@ export function NodePage({ cluster, id }: { cluster: Cluster; id: number }): JSX
     });
   return (
     <>
-      <h1><a href={linkTo('')}>Cluster</a> / node {id}</h1>
+      <h1>
+        <a href={linkTo('')}>Cluster</a> / node {id}
+      </h1>
       <Problem message={error} />
       <NodeTable nodes={[node]} controllerId={data.controllerId} />
       <div class="charts pairs">

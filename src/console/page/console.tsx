@@ -43,13 +43,19 @@ function Console(): JSX.Element {
   return (
     <>
       <header>
-        <a class="brand" href={linkTo('')}><img src="icon.svg" alt="" /> Millrace</a>
+        <a class="brand" href={linkTo('')}>
+          <img src="icon.svg" alt="" /> Millrace
+        </a>
         <nav aria-label="Sections">
           {Object.entries(SECTIONS).map(([title, pages]) => (
-            <a key={title} href={linkTo(pages[0] ?? '')} aria-current={pages.includes(page) && 'page'}>{title}</a>
+            <a key={title} href={linkTo(pages[0] ?? '')} aria-current={pages.includes(page) && 'page'}>
+              {title}
+            </a>
           ))}
         </nav>
-        <output aria-label="Health"><Badge tone={tone}>{health}</Badge></output>
+        <output aria-label="Health">
+          <Badge tone={tone}>{health}</Badge>
+        </output>
       </header>
       <main>{contentOf(page, new URLSearchParams(query), cluster)}</main>
     </>

@@ -11,7 +11,12 @@ const LAG = { format: compact, floor: 10 };
 
 /** The largest, in order of name so that each keeps its colour. */
 function largest(lags: Iterable<readonly [string, number]>): Values {
-  return new Map([...lags].sort((a, b) => b[1] - a[1]).slice(0, MAX_LINES).sort((a, b) => (a[0] < b[0] ? -1 : 1)));
+  return new Map(
+    [...lags]
+      .sort((a, b) => b[1] - a[1])
+      .slice(0, MAX_LINES)
+      .sort((a, b) => (a[0] < b[0] ? -1 : 1)),
+  );
 }
 
 function State({ state }: { state: string }): JSX.Element {
@@ -25,7 +30,9 @@ export function GroupsPage(): JSX.Element {
   if (data === null) return <Pending error={error} />;
   return (
     <>
-      <h1>Groups <small>{count(data.length)}</small></h1>
+      <h1>
+        Groups <small>{count(data.length)}</small>
+      </h1>
       <Problem message={error} />
       {data.length > 0 && <Chart {...LAG} title="Lag in records, of the groups furthest behind" readings={history} />}
       <LongTable<GroupsView[number]>
@@ -55,9 +62,18 @@ export function GroupPage({ name }: { name: string }): JSX.Element {
   if (data === null) return <Pending error={error} />;
   return (
     <>
-      <h1><a href={linkTo('groups')}>Groups</a> / {visible(name)}</h1>
+      <h1>
+        <a href={linkTo('groups')}>Groups</a> / {visible(name)}
+      </h1>
       <Problem message={error} />
-      <Figures figures={[['State', data.state], ['Protocol', data.protocol], ['Members', count(data.members.length)], ['Lag', count(data.lag)]]} />
+      <Figures
+        figures={[
+          ['State', data.state],
+          ['Protocol', data.protocol],
+          ['Members', count(data.members.length)],
+          ['Lag', count(data.lag)],
+        ]}
+      />
       <Chart {...LAG} title="Lag in records, by topic" readings={history} />
       <h2>Members</h2>
       <LongTable<GroupMember>
@@ -68,7 +84,11 @@ export function GroupPage({ name }: { name: string }): JSX.Element {
           ['Member', ({ id }) => visible(id)],
           ['Client', ({ clientId }) => visible(clientId)],
           ['Host', ({ host }) => host.replace(/^\//, '')],
-          ['Partitions', ({ assignment }) => count(assignment.reduce((sum, { partitions }) => sum + partitions.length, 0)), 'number'],
+          [
+            'Partitions',
+            ({ assignment }) => count(assignment.reduce((sum, { partitions }) => sum + partitions.length, 0)),
+            'number',
+          ],
         ]}
       />
       <h2>Offsets</h2>

@@ -11,7 +11,11 @@ export function Badge({ tone = 'plain', children }: { tone?: Tone; children: Com
 }
 
 export function Problem({ message }: { message: string | null }): JSX.Element | null {
-  return message === null ? null : <p class="problem" role="alert">{visible(message)}</p>;
+  return message === null ? null : (
+    <p class="problem" role="alert">
+      {visible(message)}
+    </p>
+  );
 }
 
 /** What a page shows until its first answer. */
@@ -19,7 +23,11 @@ export function Pending({ error }: { error: string | null }): JSX.Element {
   return error === null ? <p class="empty">Loading…</p> : <Problem message={error} />;
 }
 
-export function Figures({ figures }: { figures: readonly [label: string, value: ComponentChildren, tone?: Tone][] }): JSX.Element {
+export function Figures({
+  figures,
+}: {
+  figures: readonly [label: string, value: ComponentChildren, tone?: Tone][];
+}): JSX.Element {
   return (
     <dl class="figures">
       {figures.map(([label, value, tone]) => (
@@ -47,11 +55,23 @@ export function Table<Row>({ label, columns, rows, empty }: TableProps<Row>): JS
     <div class="card scrolls">
       <table aria-label={label}>
         <thead>
-          <tr>{columns.map(([title, , kind]) => <th key={title} class={kind}>{title}</th>)}</tr>
+          <tr>
+            {columns.map(([title, , kind]) => (
+              <th key={title} class={kind}>
+                {title}
+              </th>
+            ))}
+          </tr>
         </thead>
         <tbody>
           {rows.map((row, index) => (
-            <tr key={index}>{columns.map(([title, cell, kind]) => <td key={title} class={kind}>{cell(row)}</td>)}</tr>
+            <tr key={index}>
+              {columns.map(([title, cell, kind]) => (
+                <td key={title} class={kind}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
           ))}
         </tbody>
       </table>
@@ -59,25 +79,44 @@ export function Table<Row>({ label, columns, rows, empty }: TableProps<Row>): JS
   );
 }
 
-export function Pager({ first, total, onMove }: { first: number; total: number; onMove: (first: number) => void }): JSX.Element | null {
+export function Pager({
+  first,
+  total,
+  onMove,
+}: {
+  first: number;
+  total: number;
+  onMove: (first: number) => void;
+}): JSX.Element | null {
   if (total <= ROWS_PER_PAGE) return null;
   const pages = Array.from({ length: Math.ceil(total / ROWS_PER_PAGE) }, (_, page) => page * ROWS_PER_PAGE);
   return (
     <div class="pager">
-      <button type="button" disabled={first === 0} onClick={() => onMove(first - ROWS_PER_PAGE)}>Previous</button>
+      <button type="button" disabled={first === 0} onClick={() => onMove(first - ROWS_PER_PAGE)}>
+        Previous
+      </button>
       <select aria-label="Page" value={first} onChange={(event) => onMove(Number(event.currentTarget.value))}>
         {pages.map((start) => (
-          <option key={start} value={start}>{count(start + 1)}–{count(Math.min(total, start + ROWS_PER_PAGE))}</option>
+          <option key={start} value={start}>
+            {count(start + 1)}–{count(Math.min(total, start + ROWS_PER_PAGE))}
+          </option>
         ))}
       </select>
       <span>of {count(total)}</span>
-      <button type="button" disabled={first + ROWS_PER_PAGE >= total} onClick={() => onMove(first + ROWS_PER_PAGE)}>Next</button>
+      <button type="button" disabled={first + ROWS_PER_PAGE >= total} onClick={() => onMove(first + ROWS_PER_PAGE)}>
+        Next
+      </button>
     </div>
   );
 }
 
 /** A table of any length, of which one page is in the document. With `nameOf` it can be filtered. */
-export function LongTable<Row>({ nameOf, rows, empty, ...table }: TableProps<Row> & { nameOf?: (row: Row) => string }): JSX.Element {
+export function LongTable<Row>({
+  nameOf,
+  rows,
+  empty,
+  ...table
+}: TableProps<Row> & { nameOf?: (row: Row) => string }): JSX.Element {
   const [filter, setFilter] = useState('');
   const [wanted, setFirst] = useState(0);
   const matching = rows.filter((row) => nameOf?.(row).toLowerCase().includes(filter.trim().toLowerCase()) ?? true);
@@ -89,10 +128,16 @@ export function LongTable<Row>({ nameOf, rows, empty, ...table }: TableProps<Row
   return (
     <>
       <div class="toolbar">
-        {nameOf !== undefined && rows.length > 0 && <input type="search" aria-label="Filter" placeholder="Filter by name" value={filter} onInput={onInput} />}
+        {nameOf !== undefined && rows.length > 0 && (
+          <input type="search" aria-label="Filter" placeholder="Filter by name" value={filter} onInput={onInput} />
+        )}
         <Pager first={first} total={matching.length} onMove={setFirst} />
       </div>
-      <Table {...table} rows={matching.slice(first, first + ROWS_PER_PAGE)} empty={rows.length === 0 ? empty : 'Nothing matches the filter.'} />
+      <Table
+        {...table}
+        rows={matching.slice(first, first + ROWS_PER_PAGE)}
+        empty={rows.length === 0 ? empty : 'Nothing matches the filter.'}
+      />
     </>
   );
 }

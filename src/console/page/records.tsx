@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { JsonBytes, JsonRecord } from '../../operations/record-json.js';
-import { MAX_MERGED_PARTITIONS, ROWS_PER_PAGE } from '../contract.js';
 import type { RecordsView } from '../contract.js';
+import { MAX_MERGED_PARTITIONS, ROWS_PER_PAGE } from '../contract.js';
 import { ask, linkTo, repeat } from './data.js';
 import { contentOf, count, indentJson, plural, time, visible } from './format.js';
 import { Badge, Pending, Problem } from './parts.js';
@@ -28,16 +28,32 @@ function Content({ content, isWhole = false }: { content: JsonBytes; isWhole?: b
 function RecordRow({ record }: { record: JsonRecord }): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   const { partition, offset, timestamp, key, value, headers } = record;
-  const fields = [{ key: 'Key', value: key }, { key: 'Value', value }, ...headers.slice(0, ROWS_PER_PAGE).map((header) => ({ ...header, key: `Header ${header.key}` }))];
+  const fields = [
+    { key: 'Key', value: key },
+    { key: 'Value', value },
+    ...headers.slice(0, ROWS_PER_PAGE).map((header) => ({ ...header, key: `Header ${header.key}` })),
+  ];
   return (
     <>
       <tr>
-        <td><button type="button" class="disclose" aria-label="Details" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)} /></td>
+        <td>
+          <button
+            type="button"
+            class="disclose"
+            aria-label="Details"
+            aria-expanded={isOpen}
+            onClick={() => setOpen(!isOpen)}
+          />
+        </td>
         <td class="number">{partition}</td>
         <td class="number">{offset}</td>
         <td>{time(timestamp)}</td>
-        <td><Content content={key} /></td>
-        <td><Content content={value} /></td>
+        <td>
+          <Content content={key} />
+        </td>
+        <td>
+          <Content content={value} />
+        </td>
       </tr>
       {isOpen && (
         <tr class="details">
@@ -46,11 +62,15 @@ function RecordRow({ record }: { record: JsonRecord }): JSX.Element {
               {fields.map((field, index) => (
                 <div key={index}>
                   <dt>{visible(field.key.slice(0, PREVIEW_LENGTH))}</dt>
-                  <dd><Content content={field.value} isWhole /></dd>
+                  <dd>
+                    <Content content={field.value} isWhole />
+                  </dd>
                 </div>
               ))}
             </dl>
-            {headers.length > ROWS_PER_PAGE && <Badge tone="warning">{count(headers.length - ROWS_PER_PAGE)} more headers</Badge>}
+            {headers.length > ROWS_PER_PAGE && (
+              <Badge tone="warning">{count(headers.length - ROWS_PER_PAGE)} more headers</Badge>
+            )}
           </td>
         </tr>
       )}
@@ -64,15 +84,34 @@ function RecordTable({ records, empty }: { records: readonly JsonRecord[]; empty
     <div class="card scrolls">
       <table class="records" aria-label="Records">
         <thead>
-          <tr><td /><th class="number">Partition</th><th class="number">Offset</th><th>Time</th><th>Key</th><th>Value</th></tr>
+          <tr>
+            <td />
+            <th class="number">Partition</th>
+            <th class="number">Offset</th>
+            <th>Time</th>
+            <th>Key</th>
+            <th>Value</th>
+          </tr>
         </thead>
-        <tbody>{records.map((record) => <RecordRow key={`${record.partition} ${record.offset}`} record={record} />)}</tbody>
+        <tbody>
+          {records.map((record) => (
+            <RecordRow key={`${record.partition} ${record.offset}`} record={record} />
+          ))}
+        </tbody>
       </table>
     </div>
   );
 }
 
-export function RecordBrowser({ name, partitionCount, query }: { name: string; partitionCount: number; query: URLSearchParams }): JSX.Element {
+export function RecordBrowser({
+  name,
+  partitionCount,
+  query,
+}: {
+  name: string;
+  partitionCount: number;
+  query: URLSearchParams;
+}): JSX.Element {
   const canMerge = partitionCount <= MAX_MERGED_PARTITIONS;
   const partition = query.get('partition') || (canMerge ? '' : '0');
   const from = query.get('from') ?? '';
@@ -86,7 +125,10 @@ export function RecordBrowser({ name, partitionCount, query }: { name: string; p
     reading.current = new AbortController();
     const { signal } = reading.current;
     setError(null);
-    ask<RecordsView>('records', { name, partition, from, cursor }, { signal }).then(setPage, (failure: Error) => signal.aborted || setError(failure.message));
+    ask<RecordsView>('records', { name, partition, from, cursor }, { signal }).then(
+      setPage,
+      (failure: Error) => signal.aborted || setError(failure.message),
+    );
   };
   useEffect(show, []);
 
@@ -95,7 +137,11 @@ export function RecordBrowser({ name, partitionCount, query }: { name: string; p
     reading.current?.abort();
     let shown: RecordsView | null = null;
     const step = async (signal: AbortSignal): Promise<void> => {
-      const next = await ask<RecordsView>('records', { name, partition, cursor: shown?.cursor ?? '', newest: '' }, { signal });
+      const next = await ask<RecordsView>(
+        'records',
+        { name, partition, cursor: shown?.cursor ?? '', newest: '' },
+        { signal },
+      );
       const records = [...next.records.toReversed(), ...(shown?.records ?? [])].slice(0, ROWS_PER_PAGE);
       shown = { ...next, records, skipped: next.skipped + (shown?.skipped ?? 0) };
       setPage(shown);
@@ -107,7 +153,12 @@ export function RecordBrowser({ name, partitionCount, query }: { name: string; p
   const seek = (event: SubmitEvent & { currentTarget: HTMLFormElement }): void => {
     event.preventDefault();
     const fields = new FormData(event.currentTarget);
-    const link = linkTo('topic', { name, tab: 'Records', partition: String(fields.get('partition')), from: String(fields.get('from')) });
+    const link = linkTo('topic', {
+      name,
+      tab: 'Records',
+      partition: String(fields.get('partition')),
+      from: String(fields.get('from')),
+    });
     setTailing(false);
     if (link === location.hash) show();
     else location.hash = link;
@@ -116,17 +167,45 @@ export function RecordBrowser({ name, partitionCount, query }: { name: string; p
   return (
     <>
       <form class="toolbar" onSubmit={seek}>
-        <label>Partition <input name="partition" type="number" min={0} max={partitionCount - 1} placeholder={canMerge ? 'all' : '0'} defaultValue={partition} /></label>
-        <label>From <input name="from" class="wide" placeholder="earliest, 1200, -20 or 2030-01-31T12:00Z" defaultValue={from} /></label>
-        <button type="submit" class="primary">Show</button>
-        <button type="button" aria-pressed={isTailing} onClick={() => setTailing(!isTailing)}>Live tail</button>
+        <label>
+          Partition{' '}
+          <input
+            name="partition"
+            type="number"
+            min={0}
+            max={partitionCount - 1}
+            placeholder={canMerge ? 'all' : '0'}
+            defaultValue={partition}
+          />
+        </label>
+        <label>
+          From{' '}
+          <input name="from" class="wide" placeholder="earliest, 1200, -20 or 2030-01-31T12:00Z" defaultValue={from} />
+        </label>
+        <button type="submit" class="primary">
+          Show
+        </button>
+        <button type="button" aria-pressed={isTailing} onClick={() => setTailing(!isTailing)}>
+          Live tail
+        </button>
         <div class="pager">
-          {isTailing && <span>Newest first{page !== null && page.skipped > 0 && `; ${plural(page.skipped, 'record')} skipped to keep up`}</span>}
-          {!isTailing && <button type="button" disabled={!page?.hasMore} onClick={() => show(page?.cursor)}>Next</button>}
+          {isTailing && (
+            <span>
+              Newest first
+              {page !== null && page.skipped > 0 && `; ${plural(page.skipped, 'record')} skipped to keep up`}
+            </span>
+          )}
+          {!isTailing && (
+            <button type="button" disabled={!page?.hasMore} onClick={() => show(page?.cursor)}>
+              Next
+            </button>
+          )}
         </div>
       </form>
       {page === null ? <Pending error={error} /> : <Problem message={error} />}
-      {page !== null && <RecordTable records={page.records} empty={isTailing ? 'Waiting for records…' : 'There are no records here.'} />}
+      {page !== null && (
+        <RecordTable records={page.records} empty={isTailing ? 'Waiting for records…' : 'There are no records here.'} />
+      )}
     </>
   );
 }

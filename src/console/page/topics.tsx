@@ -15,15 +15,28 @@ export function TopicsPage(): JSX.Element {
   if (data === null) return <Pending error={error} />;
   return (
     <>
-      <h1>Topics <small>{count(data.length)}</small></h1>
+      <h1>
+        Topics <small>{count(data.length)}</small>
+      </h1>
       <Problem message={error} />
       <LongTable<TopicSummary>
         label="Topics"
         rows={data.toSorted((a, b) => Number(a.internal) - Number(b.internal))}
         nameOf={({ name }) => name}
-        empty={<>There are no topics yet. Make one with <code>millrace topic create NAME</code>.</>}
+        empty={
+          <>
+            There are no topics yet. Make one with <code>millrace topic create NAME</code>.
+          </>
+        }
         columns={[
-          ['Name', ({ name, internal }) => <><a href={linkTo('topic', { name })}>{name}</a> {internal && <Badge>internal</Badge>}</>],
+          [
+            'Name',
+            ({ name, internal }) => (
+              <>
+                <a href={linkTo('topic', { name })}>{name}</a> {internal && <Badge>internal</Badge>}
+              </>
+            ),
+          ],
           ['Partitions', ({ partitions }) => count(partitions), 'number'],
           ['Replicas', ({ replicas }) => replicas, 'number'],
         ]}
@@ -50,13 +63,22 @@ function Extents({ start, end, localStart, remoteEnd }: PartitionView): JSX.Elem
 
 function PartitionTable({ name, partitions }: { name: string; partitions: readonly PartitionView[] }): JSX.Element {
   const replicasOf = ({ replicas, inSync }: PartitionView): JSX.Element[] =>
-    replicas.map((node) => <Badge key={node} tone={inSync.includes(node) ? 'plain' : 'warning'}>{inSync.includes(node) ? node : `${node} behind`}</Badge>);
+    replicas.map((node) => (
+      <Badge key={node} tone={inSync.includes(node) ? 'plain' : 'warning'}>
+        {inSync.includes(node) ? node : `${node} behind`}
+      </Badge>
+    ));
   return (
     <Table<PartitionView>
       label="Partitions"
       rows={partitions}
       columns={[
-        ['Partition', ({ partition }) => <a href={linkTo('topic', { name, tab: 'Records', partition: String(partition) })}>{partition}</a>],
+        [
+          'Partition',
+          ({ partition }) => (
+            <a href={linkTo('topic', { name, tab: 'Records', partition: String(partition) })}>{partition}</a>
+          ),
+        ],
         ['Leader', ({ leader }) => leader ?? <Badge tone="bad">none</Badge>],
         ['Replicas', replicasOf],
         ['Start', ({ start }) => count(start), 'number'],
@@ -92,18 +114,28 @@ export function TopicPage({ name, query }: { name: string; query: URLSearchParam
   const { partitionCount } = data;
   return (
     <>
-      <h1><a href={linkTo('topics')}>Topics</a> / {name} <small>{plural(partitionCount, 'partition')}</small></h1>
+      <h1>
+        <a href={linkTo('topics')}>Topics</a> / {name} <small>{plural(partitionCount, 'partition')}</small>
+      </h1>
       <Problem message={error} />
       <nav class="tabs" aria-label="Topic">
-        {TABS.map((each) => <a key={each} href={linkTo('topic', { name, tab: each })} aria-current={each === tab && 'page'}>{each}</a>)}
+        {TABS.map((each) => (
+          <a key={each} href={linkTo('topic', { name, tab: each })} aria-current={each === tab && 'page'}>
+            {each}
+          </a>
+        ))}
       </nav>
       {tab === 'Partitions' && (
         <>
-          <div class="toolbar"><Pager first={first} total={partitionCount} onMove={setFirst} /></div>
+          <div class="toolbar">
+            <Pager first={first} total={partitionCount} onMove={setFirst} />
+          </div>
           <PartitionTable name={name} partitions={data.partitions} />
         </>
       )}
-      {tab === 'Records' && <RecordBrowser key={String(query)} name={name} partitionCount={partitionCount} query={query} />}
+      {tab === 'Records' && (
+        <RecordBrowser key={String(query)} name={name} partitionCount={partitionCount} query={query} />
+      )}
       {tab === 'Produce' && <ProduceForm name={name} partitionCount={partitionCount} />}
       {tab === 'Settings' && <SettingTable settings={data.settings} />}
     </>

@@ -86,7 +86,7 @@ class ScriptedReplica {
   }
 
   #apply(entry) {
-    this.stateMachine.apply({ ...entry, end: this.committed.push(entry) });
+    this.stateMachine.onCommand({ ...entry, end: this.committed.push(entry) });
   }
 }
 

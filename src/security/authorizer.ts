@@ -7,6 +7,8 @@ import { AclIndex, type Asker, Ruling } from './acl-index.js';
 export class Authorizer {
   private readonly indexes = new Map<ResourceType, AclIndex>();
   private readonly isOpenByDefault: boolean;
+  /** Rises whenever the ACLs change. */
+  private revision = 0;
 
   constructor(
     private readonly view: ClusterView,
@@ -14,7 +16,9 @@ export class Authorizer {
   ) {
     this.isOpenByDefault = view.settings['allow.everyone.if.no.acl.found'];
     view.onChange(({ tables }) => {
-      if (tables.has(Acls.name)) this.indexes.clear();
+      if (!tables.has(Acls.name)) return;
+      this.indexes.clear();
+      this.revision++;
     });
   }
 
@@ -23,9 +27,24 @@ export class Authorizer {
     const asker = { principal, host };
     // A search may visit every ACL, so a client that keeps asking gets the last answer until they change.
     let searched: { index: WeakRef<AclIndex>; operation: Operation; found: boolean } | undefined;
+    // A producer asks the same question with every request.
+    let last = { revision: -1, operation: '', resourceType: '', name: '', allowed: false };
     return {
       principal,
-      allows: (operation, resourceType, name) => this.allows(asker, operation, resourceType, name),
+      allows: (operation, resourceType, name) => {
+        const { revision } = this;
+        const isRepeat = last.name === name && last.operation === operation && last.resourceType === resourceType;
+        if (!isRepeat || last.revision !== revision) {
+          last = {
+            revision,
+            operation,
+            resourceType,
+            name,
+            allowed: this.allows(asker, operation, resourceType, name),
+          };
+        }
+        return last.allowed;
+      },
       allowsAny: (operation, resourceType) => {
         const index = this.index(resourceType);
         if (searched?.index.deref() !== index || searched.operation !== operation) {

@@ -5,6 +5,7 @@ import { FORMAT_VERSION } from '#ipc/codec/compile.js';
 import { Mesh } from '#ipc/links/mesh.js';
 import { shardOf } from '#ipc/placement.js';
 import { inlinePool } from '#ipc/pool.js';
+import { addressOf } from '#shards/controller/membership/messages.js';
 import { AREAS, startShard } from '#shards/runtime/start.js';
 import { whenReady } from '#src/node/readiness.js';
 import { TINY_SIZES } from '#storage/sizes.js';
@@ -31,7 +32,7 @@ export class SimulatedNode {
   failure = null;
   toleratedFailure = null;
   formatVersion = FORMAT_VERSION;
-  #generation = 0;
+  generation = 0;
   #machine = null;
   #gateway = null;
   #isServing = false;
@@ -69,7 +70,7 @@ export class SimulatedNode {
     this.clock = new ProcessClock(cluster.clock);
     this.disk.withClock(this.clock);
     this.#machine = cluster.network.boot(this.host);
-    this.#generation++;
+    this.generation++;
     this.#boot(this.clock).catch(this.#failWith(this.clock));
   }
 
@@ -171,13 +172,13 @@ export class SimulatedNode {
     const common = { nodeId, clock, random: cluster.random.fork(), logger: this.#logger(`shard ${index}`) };
     const network = this.#machine.shard(index, clock);
     const [handlers, peerHandlers] = [new Handlers(), new Handlers()];
-    const place = { shard: index, shardCount, address: rpcAddressOf(nodeId), readsFormat: this.formatVersion };
+    const place = { shard: index, shardCount, address: addressOf(profile), readsFormat: this.formatVersion };
     return {
       ...common,
       index,
       count: shardCount,
       profile,
-      generation: this.#generation,
+      generation: this.generation,
       seeds: this.seeds,
       settings: cluster.settings,
       disk: this.disk,

@@ -18,9 +18,11 @@ import {
   type Card,
   isMember,
   isSameAddress,
+  isUnchanged,
   nameOf,
   Probe,
   RegisterNode,
+  type Registration,
   Stage,
 } from './messages.js';
 import type { RosterKeeper } from './roster.js';
@@ -47,6 +49,8 @@ export class Membership {
   affiliation: Affiliation = UNAFFILIATED;
   private isLoaded = false;
   private isRegistered = false;
+  /** Where the controller last said that this node is, if elsewhere. The view can be empty or behind. */
+  private toldAddress: Address | null = null;
   /** A member that came looking for this node's id at this address. */
   private claimant: Card | null = null;
   private probationEndsAtMs = -Infinity;
@@ -150,7 +154,7 @@ export class Membership {
     if (step.action === 'become') return this.found(step.affiliation);
     if (step.action === 'wait') this.explainWait(step.reason);
     else {
-      const admission = await this.registerThrough(step.members, '');
+      const admission = await this.registerThrough(step.members, { profile, clusterId: '', vacated: '' });
       if (admission !== null) return this.become({ ...admission, stage: Stage.member, charter: [] });
     }
     await this.pause(ROUND_MS);
@@ -178,15 +182,22 @@ export class Membership {
     const hasController = reachableController(shard) !== NO_NODE;
     // A node that was removed or replaced may never be sent the command that says so.
     const isInDoubt =
-      !hasController || recorded?.directoryId !== profile.directoryId || recorded.state === NodeState.draining;
+      !hasController || !recorded || !isUnchanged(recorded, profile) || recorded.state === NodeState.draining;
     if (this.isRegistered && !isInDoubt) return;
 
-    if (recorded !== undefined && !isSameAddress(recorded, profile)) await this.checkForClone(addressOf(recorded));
-    const { clusterId } = affiliation;
+    const ownName = nameOf(addressOf(profile));
+    const former = this.toldAddress ?? addressOf(recorded ?? profile);
+    // Of two processes with one directory, the one that the cluster is linked to stays.
+    if (nameOf(former) !== ownName && !(this.isRegistered && hasController)) await this.checkForClone(former);
+    const registration = { profile, clusterId: affiliation.clusterId, vacated: nameOf(former) };
     const admission = hasController
-      ? this.accept(await submitOne(shard, RegisterNode, { profile, clusterId }, REGISTER_TIMEOUT_MS))
-      : await this.registerThrough(await this.findMembers(), clusterId);
-    this.isRegistered ||= admission !== null;
+      ? this.accept(await submitOne(shard, RegisterNode, registration, REGISTER_TIMEOUT_MS))
+      : await this.registerThrough(await this.findMembers(), registration);
+    const listed = admission?.contacts.find(({ id }) => id === shard.nodeId)?.address;
+    if (listed === undefined) return;
+    this.toldAddress = nameOf(listed) === ownName ? null : listed;
+    if (this.toldAddress === null) this.isRegistered = true;
+    else if (nameOf(listed) !== nameOf(former)) await this.keepStanding();
   }
 
   private async checkForClone(address: Address): Promise<void> {
@@ -220,10 +231,10 @@ export class Membership {
     );
   }
 
-  private async registerThrough(members: readonly Address[], clusterId: string): Promise<Admission | null> {
-    const { peers, profile, random } = this.shard;
+  private async registerThrough(members: readonly Address[], registration: Registration): Promise<Admission | null> {
+    const { peers, random } = this.shard;
     const member = members[Math.floor(random() * members.length)];
-    const submission = { items: [{ profile, clusterId }], validateOnly: false, timeoutMs: REGISTER_TIMEOUT_MS };
+    const submission = { items: [registration], validateOnly: false, timeoutMs: REGISTER_TIMEOUT_MS };
     const verdict =
       member && (await peers.visit(member, RegisterNode.call, submission, REGISTER_TIMEOUT_MS + PROBE_TIMEOUT_MS));
     return this.accept(verdict?.results[0]);

@@ -43,6 +43,8 @@ const RegistrationType = struct({
   profile: NodeProfileType,
   /** Empty if the directory has never belonged to a cluster. */
   clusterId: string,
+  /** The RPC address at which the node has looked for another process with its directory, and found none. */
+  vacated: string,
 });
 export type Registration = Decoded<typeof RegistrationType>;
 
@@ -73,6 +75,10 @@ export function nameOf({ host, port }: Address): string {
 
 export function isSameAddress(one: NodeProfile, other: NodeProfile): boolean {
   return one.rpcHost === other.rpcHost && one.rpcPort === other.rpcPort;
+}
+
+export function isUnchanged(known: NodeProfile, profile: NodeProfile): boolean {
+  return (Object.keys(profile) as (keyof NodeProfile)[]).every((field) => known[field] === profile[field]);
 }
 
 export function contactOf(node: NodeProfile & Pick<ClusterNode, 'incarnation'>): RosterNode {

@@ -11,7 +11,7 @@ import { Refusal } from '../../../ipc/cluster/operation.js';
 import type { Partition } from '../../../ipc/cluster/view.js';
 import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import type { Draft } from '../draft.js';
-import { addressOf, contactOf, isSameAddress, nameOf, RegisterNode } from '../membership/messages.js';
+import { addressOf, contactOf, isSameAddress, isUnchanged, nameOf, RegisterNode } from '../membership/messages.js';
 import { planner } from '../planner.js';
 import { reviseController } from '../reconcile.js';
 
@@ -92,11 +92,7 @@ function admit(draft: Draft, profile: NodeProfile, old: ClusterNode | undefined)
   reviseController(draft, renew(view.controller.replicas));
 }
 
-function isUnchanged(known: NodeProfile, profile: NodeProfile): boolean {
-  return (Object.keys(profile) as (keyof NodeProfile)[]).every((field) => known[field] === profile[field]);
-}
-
-export const registerNode = planner(RegisterNode, (draft, { profile, clusterId }) => {
+export const registerNode = planner(RegisterNode, (draft, { profile, clusterId, vacated }) => {
   const { view } = draft;
   if (clusterId !== '' && clusterId !== view.clusterId) {
     const message = `The data directory belongs to cluster ${clusterId}, not ${view.clusterId}. Correct --seeds or --data-dir.`;
@@ -105,7 +101,9 @@ export const registerNode = planner(RegisterNode, (draft, { profile, clusterId }
   checkProfile(draft, profile);
   const known = view.nodes.get(profile.id);
   if (known?.directoryId === profile.directoryId) {
-    if (!isUnchanged(known, profile)) draft.record([{ ...known, ...profile, kind: 'node' }]);
+    // A copy of a running node's directory must not take its record. The admission tells the caller where to look.
+    const mayUpdate = isSameAddress(known, profile) || vacated === nameOf(addressOf(known));
+    if (mayUpdate && !isUnchanged(known, profile)) draft.record([{ ...known, ...profile, kind: 'node' }]);
   } else if (clusterId === '') admit(draft, profile, known);
   else {
     const fate =

@@ -1,9 +1,10 @@
 import t from 'tap';
+import { sleep } from '#ipc/clock.js';
 import { DeleteTopics } from '#ipc/kafka/apis/delete-topics.js';
 import { UnregisterBroker } from '#ipc/kafka/apis/unregister-broker.js';
 import { CONTROLLER_GROUP } from '#ipc/placement.js';
 import { SimulatedCluster } from '../../simulation/cluster.js';
-import { rpcAddressOf } from '../../simulation/node.js';
+import { rpcAddressOf, SimulatedNode } from '../../simulation/node.js';
 import { ask, read, reassign, refusalOf, startNode, untilBalanced, write } from '../../support/admin.js';
 
 const clusterIds = ({ nodes }) =>
@@ -157,6 +158,40 @@ t.test('the old disk of a replaced node is refused', async (t) => {
   t.match(await refusalOf(cluster, Object.assign(node, { disk, directoryId })), {
     message: /Node 1 has been replaced/,
   });
+});
+
+/** A process on another machine, not yet started, with a copy of the directory of `original`. */
+function twinOf(cluster, original) {
+  const { id, shardCount, seeds, directoryId, generation, disk } = original;
+  const twin = new SimulatedNode(cluster, { id, shardCount, seeds });
+  return Object.assign(twin, { host: 'twin', directoryId, generation, disk: disk.fork(1) });
+}
+
+t.test("a copy whose view is slow to load does not take a running node's record", async (t) => {
+  const cluster = await withData({ shards: [1, 1, 1] });
+  const { view } = cluster.nodes[0].broker;
+  const hosts = new Set();
+  view.onChange(() => hosts.add(view.nodes.get(2).host));
+  const twin = twinOf(cluster, cluster.nodes[2]);
+  // The view waits for a journal write.
+  twin.disk.intercept = (_, path) => (path.startsWith('journal') ? sleep(cluster.clock, 500) : null);
+  t.match(await refusalOf(cluster, twin), { message: /is a copy of its own/ });
+  await cluster.advance(2000);
+  t.notOk(hosts.has('twin'));
+});
+
+t.test('a node that was stalled while its copy ran takes its record back', async (t) => {
+  const cluster = await withData({ shards: [1, 1, 1] });
+  const original = cluster.nodes[2];
+  const recordedHost = () => cluster.nodes[0].broker.view.nodes.get(2).host;
+  const twin = twinOf(cluster, original);
+  original.clock.pause();
+  twin.start();
+  await cluster.until(() => recordedHost() === 'twin');
+  twin.kill();
+  original.clock.resume();
+  await cluster.advance(10_000);
+  t.equal(recordedHost(), original.host);
 });
 
 t.test('a directory that has lost a part is refused', async (t) => {

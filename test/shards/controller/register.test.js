@@ -46,8 +46,8 @@ function draftOf(downMs) {
   return draft;
 }
 
-const register = (draft, profile, clusterId = '') =>
-  errorName(attempt(() => registerNode.plan(draft, { profile, clusterId })).errorCode);
+const register = (draft, profile, clusterId = '', vacated = '') =>
+  errorName(attempt(() => registerNode.plan(draft, { profile, clusterId, vacated })).errorCode);
 
 t.test('an empty disk at another address must wait for the session timeout', async (t) => {
   const elsewhere = profileOf(1, { directoryId: 'new', rpcHost: 'other' });
@@ -80,4 +80,14 @@ t.test('a repeated registration changes nothing', async (t) => {
     ['NONE', 'NONE', []],
   );
   t.equal(register(draft, profileOf(0), 'another'), 'INCONSISTENT_CLUSTER_ID');
+});
+
+t.test('a record moves only once the node has looked at the address that it leaves', async (t) => {
+  const draft = draftOf(0);
+  const moved = profileOf(1, { rpcHost: 'other' });
+  const hostAfter = (vacated) => {
+    register(draft, moved, draft.view.clusterId, vacated);
+    return draft.view.nodes.get(1).rpcHost;
+  };
+  t.same(['other:33145', 'earlier:33145', 'node1:33145'].map(hostAfter), ['node1', 'node1', 'other']);
 });

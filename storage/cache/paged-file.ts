@@ -6,7 +6,6 @@ import type { Sizes } from '../sizes.js';
 import { addRange, PAGE_BYTES, type Page, type PageCache, type Pins, viewsOf } from './pages.js';
 import type { WriteBehind } from './write-behind.js';
 
-const READER_MEMORY_SECONDS = 10;
 /** A file takes no page until it is larger, or is read, so that idle partitions cost only their bytes. */
 const SMALL_FILE_BYTES = 2048;
 
@@ -26,6 +25,8 @@ export class PagedFile {
   readonly pages = new Map<number, Page>();
   /** The cache's age when a reader last came. */
   readAge = -Infinity;
+  /** Its age when the file last grew by a page. */
+  writeAge = -Infinity;
   private written: number;
   private flushed: number;
   private dirty: Page[] = [];
@@ -178,7 +179,8 @@ export class PagedFile {
     const page = last ? cache.take(this.pages, index) : this.pinnedPage(index);
     if (last) page.validFrom = 0;
     else writeBehind.waiting.add(this);
-    page.wanted = cache.age - this.readAge < READER_MEMORY_SECONDS;
+    page.wanted = cache.expectsReader(this.readAge);
+    this.writeAge = cache.age;
     this.parked = EMPTY;
     this.dirty.push(page);
     cache.dirty.used++;

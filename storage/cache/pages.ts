@@ -6,6 +6,12 @@ export const PAGE_BYTES = 16 * 1024;
 /** The most that one miss or read-ahead loads, in units of `sizes.transferBytes`, unless one entry is larger. */
 export const WINDOW_TRANSFERS = 4;
 const SPENT_BYTES_KEPT = 8 * 1024 * 1024;
+/** Neighbours are evicted together, so that large entries lie in one piece and cross to a socket as one. */
+const EVICTION_PAGES = 16;
+/** For this long after a fetch, a log's new pages are kept for that reader. */
+const READER_MEMORY_SECONDS = 10;
+/** A fetch that misses data this young shows that readers come late here, and then all new pages are kept for as long. */
+const LATE_READER_SECONDS = 600;
 
 /** A piece of a segment's image. While it is pinned, it is neither reused nor moved. */
 export class Page {
@@ -92,12 +98,18 @@ export class PageCache {
   readonly loads: Budget;
   /** Counts seconds, roughly. */
   age = 0;
-  private readonly free = new PageList();
+  /** Every page that has been touched, by address. */
+  private readonly pages: Page[] = [];
+  private readonly isFree: Uint8Array;
+  private freeCount = 0;
+  /** No page before this one is free. */
+  private firstFree = 0;
+  private lateReadAge = -Infinity;
   private readonly spent = new PageList();
   private readonly wanted = new PageList();
   private readonly capacity: number;
   private readonly spentKept: number;
-  private touched = 0;
+  private readonly evictionPages: number;
 
   constructor(disk: Disk, sizes: Sizes) {
     this.capacity = sizes.cacheBytes / PAGE_BYTES;
@@ -108,16 +120,38 @@ export class PageCache {
     this.spentKept = Math.min(share(1), SPENT_BYTES_KEPT / PAGE_BYTES);
     const overdraftBytes = Math.max(sizes.maxEntryBytes, WINDOW_TRANSFERS * sizes.transferBytes) + 4 * PAGE_BYTES;
     this.arena = disk.allocate(sizes.cacheBytes + 3 * overdraftBytes);
+    this.isFree = new Uint8Array(this.arena.length / PAGE_BYTES);
+    this.evictionPages = Math.min(EVICTION_PAGES, share(1));
   }
 
   get usedBytes(): number {
-    return (this.touched - this.free.count) * PAGE_BYTES;
+    return (this.pages.length - this.freeCount) * PAGE_BYTES;
+  }
+
+  /** Whether to keep what is now written to a file that was last read at `readAge`. */
+  expectsReader(readAge: number): boolean {
+    return this.age - readAge < READER_MEMORY_SECONDS || this.age - this.lateReadAge < LATE_READER_SECONDS;
+  }
+
+  /** A fetch has to go to a file that was last written at `writeAge`. */
+  noteMiss(writeAge: number): void {
+    if (this.age - writeAge < LATE_READER_SECONDS) this.lateReadAge = this.age;
+  }
+
+  /** The page after `page` in its file, if the cache has it. It is usually next in memory too, which spares a search. */
+  successor({ address, table, index }: Page): Page | undefined {
+    const neighbour = this.pages[address / PAGE_BYTES + 1];
+    return neighbour?.table === table && neighbour.index === index + 1 ? neighbour : table?.get(index + 1);
   }
 
   /** A pinned page for place `index` of `table`. */
   take(table: Map<number, Page>, index: number): Page {
-    const page = this.victim() ?? this.untouched();
-    page.table?.delete(page.index);
+    if (this.freeCount === 0) this.makeRoom();
+    const number = this.isFree[this.firstFree] === 1 ? this.firstFree : this.isFree.indexOf(1, this.firstFree);
+    const page = this.pages[number] as Page;
+    this.isFree[number] = 0;
+    this.freeCount--;
+    this.firstFree = number + 1;
     page.table = table;
     page.index = index;
     page.fromDisk = false;
@@ -134,7 +168,8 @@ export class PageCache {
   unpin(page: Page): void {
     assert(page.pins > 0);
     if (--page.pins > 0) return;
-    (page.table === null ? this.free : page.wanted ? this.wanted : this.spent).push(page);
+    if (page.table === null) this.free(page);
+    else (page.wanted ? this.wanted : this.spent).push(page);
   }
 
   /** Empties `table`. A pinned page keeps its bytes until it is unpinned. */
@@ -148,15 +183,37 @@ export class PageCache {
   }
 
   /** Memory is touched only to keep pages that a reader is expected to want. */
-  private victim(): Page | null {
-    if (this.free.first) return this.free.first;
-    if (this.spent.count > this.spentKept) return this.spent.first;
-    return this.touched < this.capacity ? null : (this.spent.first ?? this.wanted.first);
+  private makeRoom(): void {
+    const isFull = this.pages.length >= this.capacity;
+    const mayEvict = isFull || this.spent.count > this.spentKept;
+    const victim = mayEvict ? (this.spent.first ?? this.wanted.first) : null;
+    if (victim === null) this.touch();
+    else this.evictAround(victim);
   }
 
-  private untouched(): Page {
-    assert(this.touched * PAGE_BYTES < this.arena.length, 'the budgets let more pages be pinned than exist');
-    return new Page(this.touched++ * PAGE_BYTES);
+  private touch(): void {
+    const page = new Page(this.pages.length * PAGE_BYTES);
+    assert(page.address < this.arena.length, 'the budgets let more pages be pinned than exist');
+    this.pages.push(page);
+    this.free(page);
+  }
+
+  private evictAround({ address, list }: Page): void {
+    const number = address / PAGE_BYTES;
+    const first = number - (number % this.evictionPages);
+    for (const page of this.pages.slice(first, first + this.evictionPages)) {
+      if (page.list !== list) continue;
+      list?.remove(page);
+      page.table?.delete(page.index);
+      page.table = null;
+      this.free(page);
+    }
+  }
+
+  private free({ address }: Page): void {
+    const number = address / PAGE_BYTES;
+    this.isFree[number] = 1;
+    this.firstFree = this.freeCount++ === 0 ? number : Math.min(this.firstFree, number);
   }
 }
 

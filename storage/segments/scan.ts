@@ -43,6 +43,8 @@ export class Scan implements Place {
   size = 0;
   private readonly arena: Buffer;
   private touchedDisk = false;
+  /** Where the current entry begins. Like `buffer`, it is good until the next wait. */
+  private firstPage: Page | null = null;
 
   /** Starts at `from` in segment number `current`. The last segment ends at `lastSize`, if that is given. */
   constructor(
@@ -124,15 +126,16 @@ export class Scan implements Place {
 
   /** Adds the current entry to `ranges`, and its pages to `pins`. */
   collect(ranges: number[], pins: Pins | null): void {
-    const end = this.position + this.size;
-    for (let from = this.position; from < end; ) {
-      const page = this.pageAt(from) as Page;
-      const inPage = from % PAGE_BYTES;
-      const length = Math.min(end - from, PAGE_BYTES - inPage);
+    const { cache } = this.segment.context;
+    let page = this.firstPage as Page;
+    for (let inPage = this.position % PAGE_BYTES, rest = this.size; ; inPage = 0) {
+      const length = Math.min(rest, PAGE_BYTES - inPage);
       page.wanted = false;
       pins?.add(page);
       addRange(ranges, page.address + inPage, length);
-      from += length;
+      rest -= length;
+      if (rest === 0) return;
+      page = cache.successor(page) as Page;
     }
   }
 
@@ -185,6 +188,7 @@ export class Scan implements Place {
     const length = Math.min(room, BATCH_HEADER_BYTES);
     const page = this.pageAt(position);
     this.size = 0;
+    this.firstPage = page;
     if (!page) return false;
     this.buffer = arena;
     this.at = page.address + inPage;
@@ -208,11 +212,13 @@ export class Scan implements Place {
   }
 
   private check(): boolean {
-    const end = this.position + this.size;
-    let fromDisk = false;
-    for (let from = this.position; from < end; from += PAGE_BYTES - (from % PAGE_BYTES)) {
-      const page = this.pageAt(from);
-      if (!page) return false;
+    const { cache } = this.segment.context;
+    let page = this.firstPage as Page;
+    let { fromDisk } = page;
+    for (let rest = (this.position % PAGE_BYTES) + this.size - PAGE_BYTES; rest > 0; rest -= PAGE_BYTES) {
+      const next = cache.successor(page);
+      if (next === undefined || next.validFrom > 0) return false;
+      page = next;
       fromDisk ||= page.fromDisk;
     }
     if (!fromDisk) return true;

@@ -8,7 +8,13 @@ const BUNDLE = 'dist/bundle';
 const PAGE = join('src', 'console', 'page');
 
 /** Each is loaded by its name, from beside the module that starts it. */
-const THREADS = ['src/cli/main.ts', 'src/embed/node-worker.ts', 'shards/worker.ts', 'shards/pool-worker.ts'];
+const THREADS = [
+  'src/cli/main.ts',
+  'src/embed/node-worker.ts',
+  'shards/worker.ts',
+  'shards/pool-worker.ts',
+  'storage/objects/writer-thread.ts',
+];
 
 /** Every start loads these, and finding their many files costs more than running them. Other packages stay outside. */
 const INLINED = ['pino', 'commander', 'comlink', 'dot-properties', 'ms', 'fastest-levenshtein', '@exodus/bytes'];

@@ -14,7 +14,7 @@ import { produceScenarios, tlsScenarios } from './produce.js';
 import { catchUp, drainUnderLoad, fanOut, readBack, tail } from './reads.js';
 import { realClientScenarios } from './real-clients.js';
 import { startUp, storedStartUp } from './start-up.js';
-import { tieredProduce, tieredRead } from './tiered.js';
+import { tieredDiscard, tieredProduce, tieredRead } from './tiered.js';
 import { transactions } from './transactions.js';
 
 export const SCENARIOS: readonly Scenario[] = [
@@ -23,7 +23,7 @@ export const SCENARIOS: readonly Scenario[] = [
   ...[transactions, commits, groupJoin, ...realClientScenarios, commandLine],
   ...[gateway, ...tlsScenarios, acls, housekeeping, endurance],
   ...[startUp, storedStartUp, partitions, partitionsWithFewFiles],
-  ...[tieredRead, tieredProduce],
+  ...[tieredRead, tieredProduce, tieredDiscard],
   ...[failoverAfterKill, failoverAfterPause, elections],
 ];
 
@@ -36,7 +36,7 @@ export const SETS: Readonly<Record<string, readonly string[]>> = {
   coordinators: ['transactions', 'commits', 'group-join'],
   security: ['tls-small', 'tls-bulk', 'acls'],
   storage: ['housekeeping', 'stored-start-up', 'partitions', 'partitions-few-files'],
-  tiered: ['tiered-read', 'tiered-produce'],
+  tiered: ['tiered-read', 'tiered-produce', 'tiered-discard'],
   replicated: ['small:3', 'bulk:3', 'wide:3', 'single:3', 'elections', 'failover-kill', 'failover-pause'],
 };
 

@@ -5,9 +5,10 @@ import type { TopicMetadata } from '../../ipc/client/client.js';
 import { listOffsets } from '../../ipc/client/topics.js';
 import { type BucketLocation, parseStoreUrl } from '../../ipc/store-url.js';
 import { ensure } from '../load/ledger.js';
-import { SHAPES } from '../load/shapes.js';
-import { consumerOn, measureProducer, producerOn } from '../load/steps.js';
-import { cost, observe, rate } from '../measure.js';
+import { randomBatch, SHAPES } from '../load/shapes.js';
+import { consumerOn, producerOn } from '../load/steps.js';
+import { cost, type Measurement, observe, rate, usageOf, type Window } from '../measure.js';
+import { median } from '../report/results.js';
 import type { Scenario, Trial } from '../scenario.js';
 import { metricOf } from '../targets/metrics.js';
 
@@ -15,6 +16,8 @@ const TIERED = { 'remote.storage.enable': 'true' };
 const EARLIEST_LOCAL = -4;
 /** How much is written for each second that a trial is meant to last. */
 const BYTES_PER_SECOND = 200e6;
+const STORED_BYTES_PER_RECORD = randomBatch(SHAPES.bulk).length / SHAPES.bulk.recordsPerBatch;
+const READ_PASSES = 5;
 const POLL_MS = 100;
 const PATIENCE_MS = 300_000;
 
@@ -36,7 +39,11 @@ class Objects {
   static async create(trial: Trial, partitions: number, settings: Record<string, string | number>): Promise<Objects> {
     const location = parseStoreUrl(trial.cluster.store ?? '') as BucketLocation;
     const sdk = await import('@aws-sdk/client-s3');
-    const client = new sdk.S3({ forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL) });
+    const client = new sdk.S3({
+      forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL),
+      // The SDK would check an object's CRC32C in JavaScript, and so download at a fraction of its speed.
+      responseChecksumValidation: 'WHEN_REQUIRED',
+    });
     const objects = new Objects(client, location, await trial.topic(partitions, { ...TIERED, ...settings }));
     trial.defer(async () => {
       await trial.deleteTopics();
@@ -68,8 +75,32 @@ class Objects {
   }
 }
 
+function context(name: string, value: number, unit: string): Measurement {
+  return { name, value, unit, better: null };
+}
+
+function uploadLag(trial: Trial): Promise<number> {
+  return metricOf(trial.local, 'upload_lag_bytes');
+}
+
 function uploadsEnded(trial: Trial): Promise<void> {
-  return until('the last upload', async () => (await metricOf(trial.local, 'upload_lag_bytes')) === 0);
+  return until('the last upload', async () => (await uploadLag(trial)) === 0);
+}
+
+async function readFromBucket(trial: Trial, topic: TopicMetadata, ends: readonly number[]): Promise<Window> {
+  const consumer = await consumerOn(trial, topic, 1);
+  const downloadedBytes = (): Promise<number> => metricOf(trial.local, 'remote_downloaded_bytes_total');
+  const before = await downloadedBytes();
+  const window = await observe(
+    trial.cluster.pids,
+    () => consumer.bytes,
+    () => {
+      consumer.start();
+      return consumer.finish(ends);
+    },
+  );
+  ensure((await downloadedBytes()) - before >= window.count, 'a cache served the read; raise --seconds or --max-gib');
+  return window;
 }
 
 export const tieredRead: Scenario = {
@@ -88,48 +119,83 @@ export const tieredRead: Scenario = {
     const ends = producer.ledger.ends();
     await until('eviction', async () => (await listOffsets(trial.client, topic.name, EARLIEST_LOCAL))[0] === ends[0]);
 
-    // The first pass warms the server's cache and the SDK's code, for both sides alike.
+    // This pass only warms the server's cache. The others alternate, so that a slow spell falls on both sides.
     await objects.downloadRate();
-    const plainRate = await objects.downloadRate();
-    const consumer = await consumerOn(trial, topic, 1);
-    const window = await observe(
-      trial.cluster.pids,
-      () => consumer.bytes,
-      () => {
-        consumer.start();
-        return consumer.finish(ends);
-      },
-    );
-    const readRate = window.count / window.seconds;
+    const plainRates: number[] = [];
+    const reads: Window[] = [];
+    while (reads.length < READ_PASSES) {
+      plainRates.push(await objects.downloadRate());
+      reads.push(await readFromBucket(trial, topic, ends));
+    }
+    const readRates = reads.map(({ count, seconds }) => count / seconds);
+    const [readRate, plainRate] = [median(readRates), median(plainRates)] as [number, number];
     return [
       rate('bandwidth', readRate / 1e6, 'MB/s'),
-      { ...rate('plain download', plainRate / 1e6, 'MB/s'), better: null },
+      context('plain download', plainRate / 1e6, 'MB/s'),
       rate('share of plain', (100 * readRate) / plainRate, '%'),
-      cost('broker CPU', (window.cpuMs * 1e6) / window.count, 'ms/MB'),
+      context('first pass', (readRates[0] as number) / 1e6, 'MB/s'),
+      cost('broker CPU', median(reads.map(({ cpuMs, count }) => (cpuMs * 1e6) / count)) as number, 'ms/MB'),
     ];
   },
 };
 
-/** The broker's CPU covers every byte written, to the end of `drain`, so uploads that lag behind are not free. */
-async function produceBulk(
-  trial: Trial,
-  topic: TopicMetadata,
-  drain: () => Promise<void>,
-): Promise<{ perSecond: number; cpuMsEach: number }> {
+interface Produced {
+  readonly acknowledgedPerSecond: number;
+  /** The same, less the records by which the uploads fell further behind. */
+  readonly perSecond: number;
+  /** What was waiting for its upload at the end. */
+  readonly lagBytes: number;
+  readonly cpuMsEach: number;
+  /** NaN unless the bench started the store. */
+  readonly storeCpuMsEach: number;
+}
+
+/** CPU times cover every byte written, to the end of the last upload, so uploads that lag behind are not free. */
+async function produceBulk(trial: Trial, topic: TopicMetadata): Promise<Produced> {
+  const { pids, storePid } = trial.cluster;
+  const storePids = storePid === undefined ? [] : [storePid];
   const producer = await producerOn(trial, topic, SHAPES.bulk);
-  let perSecond = 0;
-  const whole = await observe(
-    trial.cluster.pids,
-    () => producer.records,
-    async () => {
-      producer.saturate();
-      const { count, seconds } = await measureProducer(trial, producer);
-      perSecond = count / seconds;
-      await drain();
-    },
-  );
+  const sample = async () => ({ lagBytes: await uploadLag(trial), records: producer.records, atMs: performance.now() });
+  // The first request for metrics loads their library, which is no part of either load.
+  await uploadsEnded(trial);
+  const [brokerBefore, storeBefore] = [await usageOf(pids), await usageOf(storePids)];
+
+  producer.saturate();
+  await Promise.race([trial.leadIn(), producer.ended]);
+  const first = await sample();
+  await Promise.race([trial.duration(), producer.ended]);
+  const last = await sample();
+  await producer.finish();
+  await uploadsEnded(trial);
+
+  const [broker, store] = [await usageOf(pids), await usageOf(storePids)];
   await producer.ledger.verify(trial.client);
-  return { perSecond, cpuMsEach: whole.cpuMs / whole.count };
+  const [records, seconds] = [last.records - first.records, (last.atMs - first.atMs) / 1000];
+  ensure(records > 0, 'nothing happened in the measured time; raise --seconds or --max-gib');
+  const recordsBehind = Math.max(0, last.lagBytes - first.lagBytes) / STORED_BYTES_PER_RECORD;
+  return {
+    acknowledgedPerSecond: records / seconds,
+    perSecond: Math.max(0, records - recordsBehind) / seconds,
+    lagBytes: last.lagBytes,
+    cpuMsEach: (broker.cpuMs - brokerBefore.cpuMs) / producer.records,
+    storeCpuMsEach: (store.cpuMs - storeBefore.cpuMs) / producer.records,
+  };
+}
+
+async function compareProduce(trial: Trial, tieredTopic: () => Promise<TopicMetadata>): Promise<Measurement[]> {
+  const plain = await produceBulk(trial, await trial.topic(SHAPES.bulk.partitions));
+  await trial.deleteTopics();
+  const tiered = await produceBulk(trial, await tieredTopic());
+  return [
+    rate('throughput', tiered.perSecond, 'records/s'),
+    context('untiered', plain.perSecond, 'records/s'),
+    rate('share of untiered', (100 * tiered.perSecond) / plain.perSecond, '%'),
+    context('acknowledged', tiered.acknowledgedPerSecond, 'records/s'),
+    cost('upload lag at the end', tiered.lagBytes / 1e6, 'MB'),
+    cost('broker CPU', tiered.cpuMsEach * 1000, 'µs/record'),
+    context('untiered broker CPU', plain.cpuMsEach * 1000, 'µs/record'),
+    context('store CPU', tiered.storeCpuMsEach * 1000, 'µs/record'),
+  ];
 }
 
 export const tieredProduce: Scenario = {
@@ -137,18 +203,13 @@ export const tieredProduce: Scenario = {
   summary: 'bulk to a tiered topic, beside bulk to an ordinary one (needs --store)',
   plan: { tiered: true, eagerHousekeeping: true },
   needs: 'millrace',
-  async run(trial) {
-    const { partitions } = SHAPES.bulk;
-    const plain = await produceBulk(trial, await trial.topic(partitions), async () => {});
-    await trial.deleteTopics();
-    const { topic } = await Objects.create(trial, partitions, {});
-    const tiered = await produceBulk(trial, topic, () => uploadsEnded(trial));
-    return [
-      rate('throughput', tiered.perSecond, 'records/s'),
-      { ...rate('untiered', plain.perSecond, 'records/s'), better: null },
-      rate('share of untiered', (100 * tiered.perSecond) / plain.perSecond, '%'),
-      cost('broker CPU', tiered.cpuMsEach * 1000, 'µs/record'),
-      { ...cost('untiered broker CPU', plain.cpuMsEach * 1000, 'µs/record'), better: null },
-    ];
-  },
+  run: (trial) => compareProduce(trial, async () => (await Objects.create(trial, SHAPES.bulk.partitions, {})).topic),
+};
+
+export const tieredDiscard: Scenario = {
+  name: 'tiered-discard',
+  summary: "the same with an S3 server that discards what it gets, to leave a store's own work aside",
+  plan: { tiered: 'discarding', eagerHousekeeping: true },
+  needs: 'millrace',
+  run: (trial) => compareProduce(trial, () => trial.topic(SHAPES.bulk.partitions, TIERED)),
 };

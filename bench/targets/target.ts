@@ -8,8 +8,8 @@ export interface ClusterPlan {
   readonly authentication?: boolean;
   /** Retention and compaction look for work several times a second. */
   readonly eagerHousekeeping?: boolean;
-  /** It has tiered storage, under a new prefix below --store. */
-  readonly tiered?: boolean;
+  /** It has tiered storage, under a new prefix below --store, or in a store of its own that discards records. */
+  readonly tiered?: boolean | 'discarding';
   readonly openFilesLimit?: number;
 }
 
@@ -19,6 +19,8 @@ export interface Cluster {
   readonly pids: readonly number[];
   /** The value of --tiered-storage, if the plan is tiered. */
   readonly store?: string;
+  /** The store's process, if the bench started it. */
+  readonly storePid?: number;
   stop(): Promise<void>;
 }
 

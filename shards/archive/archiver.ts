@@ -162,8 +162,8 @@ export class Archiver {
       await nextTurn(shard.clock);
     }
     if (builder.endOffset === manifest.endOffset) return null;
-    const { body, command } = builder.finish(newAttempt(shard.random), token.tenure.term, shard.clock.now());
-    await putOwned(this.bucket, extentKey(folder, command.extent), body);
+    const { body, checksum, command } = builder.finish(newAttempt(shard.random), token.tenure.term, shard.clock.now());
+    await putOwned(this.bucket, extentKey(folder, command.extent), body, checksum);
     return command;
   }
 

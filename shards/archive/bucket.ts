@@ -16,9 +16,14 @@ export interface Bucket {
   readonly counts: { uploads: number; uploadedBytes: number; removals: number; lostRaces: number };
 }
 
-export async function putOwned({ ownership, store, counts }: Bucket, key: string, body: Buffer): Promise<void> {
+export async function putOwned(
+  { ownership, store, counts }: Bucket,
+  key: string,
+  body: Buffer,
+  checksum?: number,
+): Promise<void> {
   await ownership.confirm();
-  await store.put(key, body);
+  await store.put(key, body, checksum);
   counts.uploads++;
   counts.uploadedBytes += body.length;
 }

@@ -15,8 +15,8 @@ import { type Chunk, type ObjectIndex, storedPage } from './stored.js';
 const DECODED_FACTOR = 4;
 const ENTRY_BYTES = 512;
 const STREAM_IDLE_MS = 2000;
-/** A sequential reader has the run that it is reading and the next in memory, and some that it has left behind. */
-const RUNS_PER_STREAM = 3;
+/** A sequential reader has the run that it is reading and the next in memory, and a little more. */
+const RUNS_PER_STREAM = 2.25;
 
 /** Objects never change, so what was loaded once is kept, and readers that come together share one load. */
 class Shared<Value extends object> {
@@ -27,8 +27,9 @@ class Shared<Value extends object> {
     this.loaded = new LRUCache({ maxSize: maxBytes, dispose });
   }
 
+  /** Counts as a use. */
   has(key: string): boolean {
-    return this.loaded.has(key) || this.loading.has(key);
+    return this.loaded.get(key) !== undefined || this.loading.has(key);
   }
 
   peek(key: string): Value | undefined {
@@ -93,10 +94,10 @@ export class Downloads {
       limits.objectBytes + limits.chunkBytes,
       limits.memoryCacheBytes / (RUNS_PER_STREAM * streams.size),
     );
-    return Math.ceil(runBytes / limits.chunkBytes);
+    return Math.max(1, Math.floor(runBytes / limits.chunkBytes));
   }
 
-  /** Whether the chunk is in memory or on its way there. */
+  /** Whether the chunk is in memory or on its way there. Asking keeps it longer than those that have been read. */
   isNear(folder: string, extent: Extent, chunk: Chunk): boolean {
     return this.chunks.has(chunkName(extentKey(folder, extent), chunk));
   }
@@ -117,7 +118,7 @@ export class Downloads {
       const name = chunkName(key, chunk);
       this.chunks
         .get(name, this.buffers.footprintOf(chunk.bytes), async () =>
-          this.keep(name, await (arrivals[at] as Promise<Buffer>)),
+          this.keepIfRepeated(name, await (arrivals[at] as Promise<Buffer>)),
         )
         .catch(onError);
     }
@@ -155,14 +156,22 @@ export class Downloads {
       return cached;
     }
     if (cached !== null) this.disk.forget(name);
-    return this.keep(name, await downloadChunk(this.store, key, chunk, this.buffers.take));
-  }
-
-  private keep(name: string, bytes: Buffer): Buffer {
-    this.counts.chunkDownloads++;
-    this.counts.downloadedBytes += bytes.length;
+    const bytes = await downloadChunk(this.store, key, chunk, this.buffers.take);
+    this.count(bytes);
     this.disk.offer(name, bytes);
     return bytes;
+  }
+
+  /** Most of what is read in sequence is read once, and would only push out of the disk cache what is read often. */
+  private keepIfRepeated(name: string, bytes: Buffer): Buffer {
+    this.count(bytes);
+    this.disk.offerIfRepeated(name, bytes);
+    return bytes;
+  }
+
+  private count(downloaded: Buffer): void {
+    this.counts.chunkDownloads++;
+    this.counts.downloadedBytes += downloaded.length;
   }
 
   private async inSlot<T>(load: () => Promise<T>): Promise<T> {

@@ -22,9 +22,9 @@ export function limitsFor({ cacheBytes, transferBytes }: Sizes): Limits {
   const isTiny = transferBytes < 2 ** 20;
   const unit = isTiny ? 256 : transferBytes;
   return {
-    objectBytes: unit * Math.min(16, Math.max(4, units >> 4)),
+    objectBytes: unit * Math.min(32, Math.max(4, units >> 4)),
     chunkBytes: 2 * unit,
-    memoryCacheBytes: unit * (isTiny ? 64 : Math.min(64, Math.max(16, units >> 2))),
+    memoryCacheBytes: unit * (isTiny ? 64 : Math.min(80, Math.max(16, units >> 2))),
     fanOut: isTiny ? 3 : 32,
   };
 }

@@ -1,10 +1,15 @@
 import { crc32c } from '@node-rs/crc32';
 import { copyInto } from '../../ipc/codec/bytes.js';
 import * as batch from '../../ipc/records/batch.js';
+import { entryChecksum, PREFIX_BYTES } from '../../storage/log/entry.js';
 import { asKafka, type KafkaOffset, later } from '../../storage/offsets.js';
+import { joinChecksums } from './join-checksums.js';
 import type { Command, Manifest } from './manifest.js';
 import type { AbortedRange } from './remote-tier.js';
 import { type Chunk, type ObjectIndex, storedIndex } from './stored.js';
+
+/** Below this, summing a batch's bytes costs less than joining its checksum on. */
+const JOINED_FROM_BYTES = 8192;
 
 /** Gathers the batches that follow a manifest into one object, and describes it. */
 export class ObjectBuilder {
@@ -17,6 +22,7 @@ export class ObjectBuilder {
   /** The first offset of each open transaction, by producer. */
   private readonly open: Map<number, KafkaOffset>;
   private highestProducerId = -1;
+  private summedBytes = 0;
 
   /** `buffer` is used for as long as the object fits in it. */
   constructor(
@@ -33,7 +39,8 @@ export class ObjectBuilder {
     const from = this.bytes;
     for (const piece of pieces) this.write(piece);
     for (let at = from; at < this.bytes; at += batch.batchBytes(this.buffer, at)) this.note(at);
-    this.extendChecksums(from);
+    // A piece at a time, while it is in the processor's cache, and so that no turn of the loop takes long.
+    this.sumTo(this.bytes);
     for (const range of aborted) this.aborted.set(range.lastOffset, range);
     this.endOffset = later(this.endOffset, endOffset);
   }
@@ -42,7 +49,7 @@ export class ObjectBuilder {
     attempt: string,
     term: number,
     nowMs: number,
-  ): { body: Buffer; command: Extract<Command, { kind: 'append' }> } {
+  ): { body: Buffer; checksum: number; command: Extract<Command, { kind: 'append' }> } {
     const { manifest, chunks, epochs, bytes: dataBytes } = this;
     const previousEpoch = manifest.extents.at(-1)?.lastEpoch ?? -1;
     const index = storedIndex.encode({ chunks, epochs, previousEpoch, aborted: [...this.aborted.values()] });
@@ -62,8 +69,10 @@ export class ObjectBuilder {
       lastEpoch: epochs.at(-1)?.epoch ?? previousEpoch,
     };
     const openTransactions = [...this.open].map(([producerId, firstOffset]) => ({ producerId, firstOffset }));
+    const dataChecksum = chunks.reduce((sum, { checksum, bytes }) => joinChecksums(sum, checksum, bytes), 0);
     return {
       body: this.buffer.subarray(0, this.bytes),
+      checksum: crc32c(index, dataChecksum),
       command: { kind: 'append', extent, term, highestProducerId: this.highestProducerId, openTransactions },
     };
   }
@@ -78,13 +87,19 @@ export class ObjectBuilder {
     this.bytes += piece.length;
   }
 
-  /** A piece at a time, while it is in the processor's cache, and so that no turn of the loop takes long. */
-  private extendChecksums(from: number): void {
-    for (const chunk of this.chunks) {
-      const end = chunk.position + chunk.bytes;
-      if (end > from)
-        chunk.checksum = crc32c(this.buffer.subarray(Math.max(from, chunk.position), end), chunk.checksum);
-    }
+  /** Extends the last chunk's checksum to `end`. */
+  private sumTo(end: number): void {
+    const chunk = this.chunks.at(-1);
+    if (chunk === undefined || end === this.summedBytes) return;
+    chunk.checksum = crc32c(this.buffer.subarray(this.summedBytes, end), chunk.checksum);
+    this.summedBytes = end;
+  }
+
+  /** A large batch brings the checksum of all but its first bytes, which saves a pass over them. */
+  private sumBatch(chunk: Chunk, at: number, end: number): void {
+    this.sumTo(at + PREFIX_BYTES);
+    chunk.checksum = joinChecksums(chunk.checksum, entryChecksum(this.buffer, at), end - this.summedBytes);
+    this.summedBytes = end;
   }
 
   private note(at: number): void {
@@ -103,9 +118,11 @@ export class ObjectBuilder {
     const bytes = batch.batchBytes(buffer, at);
     let chunk = this.chunks.at(-1);
     if (chunk === undefined || chunk.bytes + bytes > this.chunkBytes) {
+      this.sumTo(at);
       chunk = { position: at, bytes: 0, endOffset: baseOffset, maxTimestamp: batch.NO_TIMESTAMP, checksum: 0 };
       this.chunks.push(chunk);
     }
+    if (bytes >= JOINED_FROM_BYTES) this.sumBatch(chunk, at, at + bytes);
     chunk.bytes += bytes;
     chunk.endOffset = asKafka(batch.endOffset(buffer, at));
     chunk.maxTimestamp = Math.max(chunk.maxTimestamp, batch.maxTimestamp(buffer, at));

@@ -61,7 +61,8 @@ export class Uploads implements ArchiveEvents {
 
   private async runRound(archiver: Archiver): Promise<void> {
     const { limits, faults, shard } = this.bucket;
-    const buffer = this.buffers.pop() ?? Buffer.allocUnsafeSlow(limits.objectBytes + limits.chunkBytes);
+    // Shared, so that the store can send it from another thread.
+    const buffer = this.buffers.pop() ?? Buffer.from(new SharedArrayBuffer(limits.objectBytes + limits.chunkBytes));
     this.running.add(archiver);
     const { revision } = archiver.archive.manifest;
     try {

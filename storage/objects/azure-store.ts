@@ -1,5 +1,4 @@
 import { addAbortSignal, type Readable } from 'node:stream';
-import { finished } from 'node:stream/promises';
 import {
   BlobServiceClient,
   type BlockBlobClient,
@@ -8,6 +7,7 @@ import {
   StorageSharedKeyCredential,
 } from '@azure/storage-blob';
 import type { BucketLocation } from '../../ipc/store-url.js';
+import { drain } from './drain.js';
 import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
 import { causeOf, Requests } from './requests.js';
 
@@ -89,7 +89,7 @@ export class AzureStore implements ObjectStore {
     return this.requests.run(async (abortSignal) => {
       try {
         const { readableStreamBody } = await this.blob(key).download(range?.position, range?.bytes, { abortSignal });
-        await finished(addAbortSignal(abortSignal, readableStreamBody as Readable).on('data', take));
+        await drain(addAbortSignal(abortSignal, readableStreamBody as Readable), take);
         return true;
       } catch (error) {
         if (codeOf(error) === 'BlobNotFound') return false;

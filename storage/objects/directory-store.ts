@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { link, mkdir, open, readdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { finished } from 'node:stream/promises';
 import type { DirectoryLocation } from '../../ipc/store-url.js';
 import { hasCode } from '../disk/disk.js';
 import type { Throttle } from '../disk/throttle.js';
+import { drain } from './drain.js';
 import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
 import { causeOf } from './requests.js';
 
@@ -80,8 +80,7 @@ export class DirectoryStore implements ObjectStore {
       end: range && range.position + range.bytes - 1,
       highWaterMark: READ_BYTES,
     };
-    const read = (): Promise<void> =>
-      finished(createReadStream(join(this.root, key), options).on('data', (piece) => take(piece as Buffer)));
+    const read = (): Promise<void> => drain(createReadStream(join(this.root, key), options), take);
     return this.run(async () => (await this.unlessMissing(read())) !== null);
   }
 

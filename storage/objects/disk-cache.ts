@@ -30,6 +30,8 @@ interface CachedFile {
  */
 export class DiskCache {
   private readonly files: LRUCache<string, CachedFile>;
+  /** What was offered once and not kept, as far back as the cache would have held it. */
+  private readonly passedOver: LRUCache<string, true>;
   /** One operation at a time: a write follows the removals that make its room, and precedes its own reads and removal. */
   private queue: Promise<unknown> = Promise.resolve();
   private staging: Buffer | undefined;
@@ -41,6 +43,7 @@ export class DiskCache {
       maxSize: Math.max(1, options.maxBytes),
       dispose: ({ path }) => void this.inTurn(null, () => options.disk.remove(path)),
     });
+    this.passedOver = new LRUCache({ maxSize: Math.max(1, options.maxBytes) });
   }
 
   get bytes(): number {
@@ -70,7 +73,7 @@ export class DiskCache {
    */
   offer(key: string, bytes: Buffer): void {
     const { disk, directory, maxBytes, hasRoom } = this.options;
-    const size = Math.max(ceilToBlock(bytes.length), Math.ceil(maxBytes / MAX_FILES), 1);
+    const size = this.chargeFor(bytes);
     if (size > maxBytes || !hasRoom() || this.files.has(key) || this.waitingWrites >= MAX_WAITING_WRITES) return;
     const path = `${directory}/${this.nextFile++}`;
     this.files.set(key, { path, bytes: bytes.length }, { size });
@@ -85,6 +88,12 @@ export class DiskCache {
     });
   }
 
+  /** Like `offer`, from the second time on. */
+  offerIfRepeated(key: string, bytes: Buffer): void {
+    if (this.passedOver.delete(key)) this.offer(key, bytes);
+    else this.passedOver.set(key, true, { size: this.chargeFor(bytes) });
+  }
+
   forget(key: string): void {
     this.files.delete(key);
   }
@@ -97,6 +106,10 @@ export class DiskCache {
   /** Resolves once no file operation is under way. */
   async settle(): Promise<void> {
     await this.queue;
+  }
+
+  private chargeFor(bytes: Buffer): number {
+    return Math.max(ceilToBlock(bytes.length), Math.ceil(this.options.maxBytes / MAX_FILES), 1);
   }
 
   private *transfers(bytes: Buffer): Generator<[at: number, part: Buffer, blocks: Buffer]> {

@@ -15,12 +15,13 @@ export type Listed =
 export interface ObjectStore {
   /** As the operator gave it. It holds no secret. */
   readonly url: string;
-  put(key: string, body: Buffer): Promise<void>;
+  /** `checksum` is the CRC32C of `body`, if that is known. A service that can check it refuses a body that differs. */
+  put(key: string, body: Buffer, checksum?: number): Promise<void>;
   /** False, with nothing changed, if the key exists. */
   putIfAbsent(key: string, body: Buffer): Promise<boolean>;
   /** Null if the key is missing. A range that passes the end of the object gives fewer bytes. */
   get(key: string, range?: ByteRange): Promise<Buffer | null>;
-  /** Like `get`, but hands the bytes to `take` as they come. False if the key is missing. */
+  /** Like `get`, but hands the bytes to `take` as they come, each piece for that call only. False if the key is missing. */
   stream(key: string, range: ByteRange | undefined, take: (piece: Buffer) => void): Promise<boolean>;
   /** What lies directly in `folder`, which ends in a slash or is empty. Objects come in order of name. */
   list(folder: string): AsyncIterable<Listed>;
@@ -53,5 +54,5 @@ export async function listAll(store: ObjectStore, folder: string): Promise<Liste
 /** `get`, for a store that has `stream`. */
 export async function gather(store: ObjectStore, key: string, range?: ByteRange): Promise<Buffer | null> {
   const pieces: Buffer[] = [];
-  return (await store.stream(key, range, (piece) => pieces.push(piece))) ? Buffer.concat(pieces) : null;
+  return (await store.stream(key, range, (piece) => pieces.push(Buffer.from(piece)))) ? Buffer.concat(pieces) : null;
 }

@@ -1,6 +1,6 @@
 import type { StoreError } from './object-store.js';
 
-/** For a whole request with its retries: an object of 16 MiB then needs a link of about 2 Mbit/s. */
+/** For a whole request with its retries: an object of 32 MiB then needs a link of about 5 Mbit/s. */
 const DEADLINE_MS = 60_000;
 
 /** Gives each request to a service a deadline and an error of our own, and abandons them all on closing. */

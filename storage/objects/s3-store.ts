@@ -1,5 +1,4 @@
 import { addAbortSignal, type Readable } from 'node:stream';
-import { finished } from 'node:stream/promises';
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -8,8 +7,10 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { crc32 } from '@node-rs/crc32';
+import { crc32c } from '@node-rs/crc32';
 import type { BucketLocation } from '../../ipc/store-url.js';
+import { createAgents } from './agents.js';
+import { drain } from './drain.js';
 import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
 import { causeOf, Requests } from './requests.js';
 
@@ -48,7 +49,9 @@ function createClient(): S3Client {
     region: AWS_REGION || AWS_DEFAULT_REGION || (customEndpoint ? 'us-east-1' : undefined),
     // What is downloaded has checksums of its own, for each range.
     responseChecksumValidation: 'WHEN_REQUIRED',
-    requestHandler: { connectionTimeout: 5000, socketTimeout: 20_000 },
+    // Otherwise each large upload waits a round trip for leave to send, on a connection that is made for it alone.
+    expectContinueHeader: false,
+    requestHandler: { connectionTimeout: 5000, socketTimeout: 20_000, ...createAgents() },
   });
 }
 
@@ -62,13 +65,13 @@ export class S3Store implements ObjectStore {
     this.url = location.url;
   }
 
-  put(key: string, body: Buffer): Promise<void> {
-    return this.requests.run((abortSignal) => this.send(key, body, undefined, abortSignal));
+  put(key: string, body: Buffer, checksum = crc32c(body)): Promise<void> {
+    return this.requests.run((abortSignal) => this.send(key, body, checksum, undefined, abortSignal));
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<boolean> {
     return this.requests.run((abortSignal) =>
-      this.send(key, body, '*', abortSignal).then(
+      this.send(key, body, crc32c(body), '*', abortSignal).then(
         () => true,
         (error) => (statusOf(error) === 412 ? false : Promise.reject(error)),
       ),
@@ -84,7 +87,7 @@ export class S3Store implements ObjectStore {
     return this.requests.run(async (abortSignal) => {
       try {
         const { Body } = await this.client.send(new GetObjectCommand({ ...this.address(key), Range }), { abortSignal });
-        await finished(addAbortSignal(abortSignal, Body as Readable).on('data', take));
+        await drain(addAbortSignal(abortSignal, Body as Readable), take);
         return true;
       } catch (error) {
         if (nameOf(error) === 'NoSuchKey') return false;
@@ -125,20 +128,21 @@ export class S3Store implements ObjectStore {
     return { Bucket: this.location.bucket, Key: this.location.prefix + key };
   }
 
-  /** The server checks the body against a signed CRC. A signed SHA-256 would hold the shard's loop many times as long. */
+  /** The server checks the body against a signed CRC. A signed SHA-256 would cost a pass over it. */
   private async send(
     key: string,
     Body: Buffer,
+    checksum: number,
     IfNoneMatch: string | undefined,
     abortSignal: AbortSignal,
   ): Promise<void> {
-    const checksum = Buffer.alloc(4);
-    checksum.writeUInt32BE(crc32(Body));
+    const digest = Buffer.alloc(4);
+    digest.writeUInt32BE(checksum);
     const command = new PutObjectCommand({
       ...this.address(key),
       Body,
       IfNoneMatch,
-      ChecksumCRC32: checksum.toString('base64'),
+      ChecksumCRC32C: digest.toString('base64'),
     });
     command.middlewareStack.add(
       (next) => (input) => {

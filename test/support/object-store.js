@@ -50,7 +50,11 @@ export class SimulatedBucket {
         ),
       async stream(key, range, take) {
         const bytes = await this.get(key, range);
-        for (let at = 0; at < bytes?.length; at += PIECE_BYTES) take(bytes.subarray(at, at + PIECE_BYTES));
+        for (let at = 0; at < bytes?.length; at += PIECE_BYTES) {
+          take(bytes.subarray(at, at + PIECE_BYTES));
+          // A piece is good for its call only.
+          bytes.subarray(at, at + PIECE_BYTES).fill(0);
+        }
         return bytes !== null;
       },
       async *list(folder) {

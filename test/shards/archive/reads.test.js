@@ -48,6 +48,8 @@ t.test('readers share downloads, a sequential one is read ahead of, and the disk
   t.ok(stage.statistics().chunkDownloads >= 4, 'the second chunk and those after it');
 
   t.same(await stage.readAll(), range(0, 200));
+  // From the middle of each batch, so that no read follows on from another.
+  for (const batch of range(0, 100)) await cluster.run(consumer.fetch(2 * batch + 1));
   const { chunkDownloads, diskHits } = stage.statistics();
   const { disk } = cluster.nodes[0];
   const files = (await cluster.run(disk.list('remote-cache/1-0'))).map((name) => `remote-cache/1-0/${name}`);
@@ -61,6 +63,21 @@ t.test('readers share downloads, a sequential one is read ahead of, and the disk
   cluster.nodes[0].start();
   await cluster.advance(2000);
   t.same(await cluster.run(cluster.nodes[0].disk.list('remote-cache')), [], 'a restart clears the cache');
+});
+
+t.test('what is read in sequence goes to the disk cache only the second time', async (t) => {
+  const stage = await Stage.create({ shards: [1] });
+  await stage.write(100);
+  await stage.untilEvicted();
+  const passes = [];
+  while (passes.length < 3) {
+    t.same(await stage.readAll(), range(0, 200));
+    passes.push(stage.statistics());
+  }
+  const [first, second, third] = passes;
+  t.ok(first.chunkDownloads <= 100, 'no chunk is downloaded twice');
+  t.ok(10 * first.diskCacheBytes < second.diskCacheBytes);
+  t.ok(third.chunkDownloads - second.chunkDownloads < 10);
 });
 
 t.test('readers at different places get the right bytes while the buffers of chunks are reused', async (t) => {

@@ -4,6 +4,7 @@ import { renameSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { crc32c } from '@node-rs/crc32';
 import t from 'tap';
 import { systemClock } from '#ipc/clock.js';
 import { parseStoreUrl } from '#ipc/store-url.js';
@@ -12,6 +13,9 @@ import { listAll } from '#storage/objects/object-store.js';
 import { openObjectStore } from '#storage/objects/open.js';
 import { azure, s3 } from '../../support/object-servers.js';
 import { SimulatedBucket } from '../../support/object-store.js';
+
+/** Enough for a service's writes to move to their thread. */
+const LARGE = randomBytes(5_000_000);
 
 async function open(t, url, environment = {}) {
   Object.assign(process.env, environment);
@@ -39,7 +43,10 @@ async function keepsTheContract(t, store) {
   }
 
   const pieces = [];
-  t.equal(await store.stream('a/big', { position: 5, bytes: 2_500_000 }, (piece) => pieces.push(piece)), true);
+  t.equal(
+    await store.stream('a/big', { position: 5, bytes: 2_500_000 }, (piece) => pieces.push(Buffer.from(piece))),
+    true,
+  );
   t.ok(pieces.length > 1 && Buffer.concat(pieces).equals(body.subarray(5, 2_500_005)));
 
   t.equal(await store.putIfAbsent('a/-_Z', Buffer.from('first')), true);
@@ -61,8 +68,14 @@ async function keepsTheContract(t, store) {
     [{ name: 'b', bytes: null }],
   );
 
+  const shared = Buffer.from(new SharedArrayBuffer(LARGE.length + 20), 7, LARGE.length).fill(LARGE);
+  for (const [key, large] of Object.entries({ shared, private: LARGE, small: LARGE.subarray(3, 9) })) {
+    await store.put(key, large, crc32c(large));
+    t.ok(large.equals(await store.get(key)), key);
+  }
+
   await store.remove('never/there');
-  for (const key of ['a/big', 'a/-_Z', 'a/b/c/deep']) await store.remove(key);
+  for (const key of ['shared', 'private', 'small', 'a/big', 'a/-_Z', 'a/b/c/deep']) await store.remove(key);
   t.same(await listAll(store, ''), [{ name: 'ab', bytes: 2 }]);
 }
 
@@ -108,12 +121,18 @@ for (const service of [s3, azure]) {
     const neighbour = await open(t, `${url}/some/prefix2`, service.environment());
     await neighbour.put('other', Buffer.from('not ours'));
     await keepsTheContract(t, await open(t, `${url}/some/prefix`));
+    if (service === s3) {
+      await t.rejects(neighbour.put('damaged', LARGE, crc32c('other bytes')), { message: /checksum/i });
+      t.equal(await neighbour.get('damaged'), null);
+    }
 
     const missing = await open(t, `${service.scheme}://not-there/prefix`);
     await t.rejects(missing.get('key'), { fault: 'noBucket', message: /"not-there" does not exist/ });
     await t.rejects(listAll(missing, ''), { fault: 'noBucket' });
     const stranger = await open(t, url, service.environment({ secret: 'd3Jvbmc=' }));
     await t.rejects(stranger.get('key'), { fault: 'denied', message: /denied.*Check A/ });
+    await t.rejects(stranger.put('key', LARGE), { name: 'StoreError', fault: 'denied' });
+    await t.rejects(stranger.remove('key'), { name: 'StoreError', fault: 'denied' });
 
     await t.test('a listing follows its pages, through a busy answer', async (t) => {
       let busy = true;
@@ -143,6 +162,25 @@ for (const service of [s3, azure]) {
     });
   });
 }
+
+t.test('large uploads to S3 share a connection, and closing abandons one that hangs', async (t) => {
+  const sockets = new Set();
+  const { server, endpoint } = await mockServer(t, (request, response) => {
+    sockets.add(request.socket);
+    t.equal(request.headers.expect, undefined);
+    if (request.url.includes('hanging')) server.emit('stalled');
+    else request.resume().on('end', () => response.end());
+  });
+  const store = await open(t, 's3://bucket', s3.environment({ endpoint }));
+  for (const key of ['a', 'b', 'c']) await store.put(key, LARGE);
+  t.ok(sockets.size < 3);
+
+  const hanging = store.put('hanging', LARGE);
+  await once(server, 'stalled');
+  store.close();
+  await t.rejects(hanging, { fault: 'unavailable' });
+  await t.rejects(store.put('late', LARGE), { fault: 'unavailable' });
+});
 
 t.test('a wrong URL is refused without being repeated', async (t) => {
   t.match(parseStoreUrl('s3://bucket//a b/c/'), { bucket: 'bucket', prefix: 'a b/c/' });

@@ -1,5 +1,6 @@
 /** Rebuilds logs from the journals of earlier generations. */
 import { copyOf } from '../ipc/codec/bytes.js';
+import type { Disk } from './disk/disk.js';
 import {
   COMMIT_HEADER_BYTES,
   RecordKind,
@@ -9,11 +10,13 @@ import {
   recordGroup,
 } from './journal/format.js';
 import type { Source } from './journal/generations.js';
+import { type FollowedPointer, PointerReader, pointerCodec } from './journal/pointer.js';
 import { type LogState, stateCodec } from './log/state.js';
 import { advance, RAFT_ZERO, type RaftOffset } from './offsets.js';
 
 export interface Replayer {
-  replay(kind: number, body: Buffer, commitTarget: RaftOffset): void;
+  /** A pointer comes as the append that it stands for. */
+  replay(kind: number, body: Buffer, commitTarget: RaftOffset, pointer?: FollowedPointer): void;
 }
 
 export interface Recipient {
@@ -30,26 +33,27 @@ interface Found {
 }
 
 function isReplayed(kind: number | undefined): kind is number {
-  return kind !== undefined && (kind <= RecordKind.commit || kind === RecordKind.segmentBytes);
+  return kind !== undefined && (kind <= RecordKind.commit || kind >= RecordKind.segmentBytes);
 }
 
 async function forEachRecord(
   { reader, last, owns }: Source,
-  visit: (commit: Buffer, at: number, group: number, ordinal: number) => void,
+  visit: (commit: Buffer, at: number, group: number, ordinal: number) => Promise<void> | undefined,
   pace?: () => Promise<void>,
 ): Promise<void> {
   let ordinal = 0;
   for await (const commit of reader.commits(last)) {
     for (let at = COMMIT_HEADER_BYTES; at < commit.length; at = recordEnd(commit, at)) {
       const group = recordGroup(commit, at);
-      if (owns(group)) visit(commit, at, group, ordinal++);
+      const slow = owns(group) && visit(commit, at, group, ordinal++);
+      if (slow) await slow;
     }
     await pace?.();
   }
 }
 
 /** The first of two passes restores each log's last state. It resolves to the second, which replays what follows. */
-export async function restoreStates(source: Source, recipient: Recipient): Promise<() => Promise<void>> {
+export async function restoreStates(disk: Disk, source: Source, recipient: Recipient): Promise<() => Promise<void>> {
   const states = new Map<number, Found>();
   const drafts = new Map<number, Found>();
   const lastChanges = new Map<number, number>();
@@ -70,11 +74,17 @@ export async function restoreStates(source: Source, recipient: Recipient): Promi
     if ((lastChanges.get(group) ?? -1) > ordinal) changed.set(group, { replayer, after: ordinal });
     states.delete(group);
   }
-  const replay = (commit: Buffer, at: number, group: number, ordinal: number): void => {
+  const pointers = new PointerReader(disk);
+  const replay = (commit: Buffer, at: number, group: number, ordinal: number): Promise<void> | undefined => {
     const kind = commit[at];
     const log = changed.get(group);
     if (!log || ordinal < log.after || !isReplayed(kind)) return;
-    log.replayer.replay(kind, copyOf(recordBody(commit, at)), advance(RAFT_ZERO, recordCommitTarget(commit, at)));
+    const body = copyOf(recordBody(commit, at));
+    const commitTarget = advance(RAFT_ZERO, recordCommitTarget(commit, at));
+    if (kind !== RecordKind.pointer) return void log.replayer.replay(kind, body, commitTarget);
+    return pointers
+      .follow(pointerCodec.decode(body))
+      .then((pointer) => log.replayer.replay(RecordKind.append, pointer.entry, commitTarget, pointer));
   };
   return async () => {
     if (changed.size > 0) await forEachRecord(source, replay, recipient.pace);

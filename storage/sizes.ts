@@ -1,7 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** How much memory and journal one shard's store uses. All byte counts are multiples of 16 KiB. */
+/** How much memory and journal one shard's store uses. Amounts of memory are multiples of 16 KiB. */
 export interface Sizes {
   /** Pages for unwritten data and for reads. */
   readonly cacheBytes: number;
@@ -15,6 +15,17 @@ export interface Sizes {
   readonly checkpointBytes: number;
   /** A segment is written once this much of it waits, and read in pieces of this size. */
   readonly transferBytes: number;
+  /** Entries go straight to their segments while the first three are reached. */
+  readonly placing: {
+    /** The entry's size, at least two blocks and a batch header. A smaller one is not worth a flush of its own. */
+    readonly entryBytes: number;
+    /** What has lately waited for the journal. Under a lighter load, one flush is quicker than two. */
+    readonly backlogBytes: number;
+    /** The topic's segment size. Each segment costs a checkpoint of its log. */
+    readonly segmentBytes: number;
+    /** A commit that has placed this much takes no more, and its blocks are written at once. */
+    readonly commitBytes: number;
+  };
   /** The distance between index points. */
   readonly indexIntervalBytes: number;
   /** Memory for loaded indexes. */
@@ -36,6 +47,7 @@ export function sizesFor(memoryBytes: number): Sizes {
     journalFileBytes: 64 * MIB,
     checkpointBytes: 256 * MIB,
     transferBytes: MIB,
+    placing: { entryBytes: 96 * KIB, backlogBytes: MIB, segmentBytes: 16 * MIB, commitBytes: 2 * MIB },
     indexIntervalBytes: 32 * KIB,
     indexCacheBytes: indexMiB * MIB,
     reserveBytes: 1024 * MIB,
@@ -51,6 +63,7 @@ export const TINY_SIZES: Sizes = {
   journalFileBytes: 64 * KIB,
   checkpointBytes: 128 * KIB,
   transferBytes: 16 * KIB,
+  placing: { entryBytes: 8 * KIB + 64, backlogBytes: 0, segmentBytes: 0, commitBytes: 24 * KIB },
   indexIntervalBytes: KIB,
   indexCacheBytes: KIB,
   reserveBytes: 512 * KIB,

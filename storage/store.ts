@@ -169,7 +169,9 @@ export class Store {
     };
     const replays: (() => Promise<void>)[] = [];
     for (const source of sources) {
-      replays.push(await restoreStates(source, { restore: (state) => this.addLog(state, this.options.adopt), pace }));
+      replays.push(
+        await restoreStates(disk, source, { restore: (state) => this.addLog(state, this.options.adopt), pace }),
+      );
       const { tornAt, stream } = source.reader;
       if (tornAt !== null) logger.warn(`dropped an incomplete write at ${tornAt}, as a crash or a power cut leaves`);
       // Files are about to be removed on the word of this journal, whose last commit may never have been flushed.

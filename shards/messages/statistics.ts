@@ -39,6 +39,7 @@ export interface ShardStatistics {
   readonly writtenBytes: number;
   readonly flushMicroseconds: HistogramData;
   readonly flushBytes: HistogramData;
+  readonly placedBytes: number;
   readonly checkpoints: number;
   readonly cacheHits: number;
   readonly cacheMisses: number;

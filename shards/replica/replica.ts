@@ -165,6 +165,7 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     if (isNew) found(raft);
     else if (raft.mayCampaign && raft.membership.voters.length === 1) startPreVote(raft);
     else loseLeader(raft);
+    if (this.log.damage !== null) this.onDamage(this.log.damage);
   }
 
   close(): void {

@@ -4,6 +4,7 @@ import type { Background } from '../background.js';
 import { BLOCK_BYTES, ceilToBlock, type Disk, floorToBlock } from '../disk/disk.js';
 import type { Sizes } from '../sizes.js';
 import { addRange, PAGE_BYTES, type Page, type PageCache, type Pins, viewsOf } from './pages.js';
+import { PlacedRuns } from './placed-runs.js';
 import type { WriteBehind } from './write-behind.js';
 
 /** A file takes no page until it is larger, or is read, so that idle partitions cost only their bytes. */
@@ -23,6 +24,7 @@ export interface FileContext {
  */
 export class PagedFile {
   readonly pages = new Map<number, Page>();
+  readonly placed = new PlacedRuns();
   /** The cache's age when a reader last came. */
   readAge = -Infinity;
   /** Its age when the file last grew by a page. */
@@ -74,7 +76,7 @@ export class PagedFile {
     } else if (this.size + bytes.length <= SMALL_FILE_BYTES && this.pages.size === 0) {
       this.parked = Buffer.concat([this.parked, bytes]);
       this.size += bytes.length;
-    } else {
+    } else if (!this.passOver(bytes)) {
       this.appendAcrossPages(bytes);
       this.considerWriting();
     }
@@ -82,6 +84,7 @@ export class PagedFile {
 
   /** Ends the file. Its last block is padded with zeroes. */
   seal(): void {
+    this.placed.forgetFrom(floorToBlock(this.size));
     const padding = ceilToBlock(this.size) - this.size;
     if (padding > 0) {
       const address = this.dirtyPageAtEnd().address + (this.size % PAGE_BYTES);
@@ -115,6 +118,7 @@ export class PagedFile {
   startWrite(): void {
     if (this.writing || this.dirty.length === 0) return;
     this.context.writeBehind.waiting.delete(this);
+    this.advanceTo(Math.min(this.writableEnd, this.placed.doneFrom(this.written)));
     if (this.written === this.writableEnd) {
       this.park();
       return;
@@ -153,6 +157,25 @@ export class PagedFile {
     this.releaseDirty(this.dirty.length);
     cache.forget(this.pages);
     cache.dirty.wake();
+  }
+
+  /** Bytes that the disk already has need no pages, unless a reader is expected. */
+  private passOver(bytes: Buffer): boolean {
+    const { cache, writeBehind } = this.context;
+    const size = this.size + bytes.length;
+    const end = floorToBlock(size);
+    if (end <= this.size || this.placed.end < end || this.writing || cache.expectsReader(this.readAge)) return false;
+    if (this.placed.doneFrom(this.written) < end) return false;
+    writeBehind.waiting.delete(this);
+    this.releaseDirty(this.dirty.length);
+    // From the old end on, this page would have the wrong bytes.
+    const outgrown = this.pages.get(Math.floor(this.size / PAGE_BYTES));
+    if (outgrown) cache.forgetPage(outgrown);
+    this.parked = copyOf(bytes.subarray(end - this.size));
+    this.size = size;
+    this.written = end;
+    this.writeAge = cache.age;
+    return true;
   }
 
   private appendAcrossPages(bytes: Buffer): void {
@@ -203,33 +226,47 @@ export class PagedFile {
   private considerWriting(): void {
     const { sizes, writeBehind } = this.context;
     const waitingBytes = this.size - this.written;
-    if (this.sealed || waitingBytes >= sizes.transferBytes) this.startWrite();
+    const isAtRun = (this.placed.after(this.written)?.from ?? Infinity) < this.writableEnd;
+    if (this.sealed || isAtRun || waitingBytes >= sizes.transferBytes) this.startWrite();
     writeBehind.relieve();
   }
 
+  /** Writes the blocks before the next placed run, or waits for that run. */
   private async write(): Promise<void> {
-    const { cache, disk, background, writeBehind } = this.context;
-    const { written: from, writableEnd: to } = this;
-    const ranges: number[] = [];
-    const pageCount = this.dirty.length;
-    for (const { index, address } of this.dirty) {
-      const start = Math.max(from, index * PAGE_BYTES);
-      const end = Math.min(to, (index + 1) * PAGE_BYTES);
-      if (end > start) addRange(ranges, address + (start % PAGE_BYTES), end - start);
-    }
+    const { cache, writeBehind } = this.context;
+    const { written: from } = this;
+    const run = this.placed.after(from);
+    const isPlaced = run !== undefined && run.from <= from;
+    const to = Math.min(this.writableEnd, (isPlaced ? run.to : run?.from) ?? Infinity);
+    const pageCount = Math.ceil(to / PAGE_BYTES) - Math.floor(from / PAGE_BYTES);
     writeBehind.pagesInFlight += pageCount;
-    await background.patiently(async () => {
-      if (!this.discarded) await disk.write(this.path, from, viewsOf(cache.arena, ranges));
-    });
+    await (isPlaced ? run.write.done : this.writePages(from, to));
     writeBehind.pagesInFlight -= pageCount;
-    this.written = to;
     this.writing = null;
-    this.releaseDirty(Math.floor(to / PAGE_BYTES) - Math.floor(from / PAGE_BYTES));
+    this.advanceTo(to);
     if (this.discarded) return;
     if (this.written === this.writableEnd) this.park();
     else writeBehind.waiting.add(this);
     this.considerWriting();
     cache.dirty.wake();
+  }
+
+  private writePages(from: number, to: number): Promise<void> {
+    const { cache, disk, background } = this.context;
+    const ranges: number[] = [];
+    for (const { index, address } of this.dirty) {
+      const start = Math.max(from, index * PAGE_BYTES);
+      const end = Math.min(to, (index + 1) * PAGE_BYTES);
+      if (end > start) addRange(ranges, address + (start % PAGE_BYTES), end - start);
+    }
+    return background.patiently(async () => {
+      if (!this.discarded) await disk.write(this.path, from, viewsOf(cache.arena, ranges));
+    });
+  }
+
+  private advanceTo(written: number): void {
+    this.releaseDirty(Math.floor(written / PAGE_BYTES) - Math.floor(this.written / PAGE_BYTES));
+    this.written = written;
   }
 
   private park(): void {

@@ -10,8 +10,10 @@ const SPENT_BYTES_KEPT = 8 * 1024 * 1024;
 const EVICTION_PAGES = 16;
 /** For this long after a fetch, a log's new pages are kept for that reader. */
 const READER_MEMORY_SECONDS = 10;
-/** A fetch that misses data this young shows that readers come late here, and then all new pages are kept for as long. */
+/** Fetching data this young from disk shows that readers come late here, and then all new pages are kept for as long. */
 const LATE_READER_SECONDS = 600;
+/** It takes this share of the cache's size, so that a glance at a few records costs no memory. */
+const LATE_READ_SHARE = 1 / 16;
 
 /** A piece of a segment's image. While it is pinned, it is neither reused nor moved. */
 export class Page {
@@ -105,6 +107,7 @@ export class PageCache {
   /** No page before this one is free. */
   private firstFree = 0;
   private lateReadAge = -Infinity;
+  private lateReadPages = 0;
   private readonly spent = new PageList();
   private readonly wanted = new PageList();
   private readonly capacity: number;
@@ -130,12 +133,16 @@ export class PageCache {
 
   /** Whether to keep what is now written to a file that was last read at `readAge`. */
   expectsReader(readAge: number): boolean {
-    return this.age - readAge < READER_MEMORY_SECONDS || this.age - this.lateReadAge < LATE_READER_SECONDS;
+    if (this.age - readAge < READER_MEMORY_SECONDS) return true;
+    return this.age - this.lateReadAge < LATE_READER_SECONDS && this.lateReadPages > this.capacity * LATE_READ_SHARE;
   }
 
-  /** A fetch has to go to a file that was last written at `writeAge`. */
-  noteMiss(writeAge: number): void {
-    if (this.age - writeAge < LATE_READER_SECONDS) this.lateReadAge = this.age;
+  /** A fetch has taken `bytes` from a file on disk that was last written at `writeAge`. */
+  noteMiss(writeAge: number, bytes: number): void {
+    if (this.age - writeAge >= LATE_READER_SECONDS) return;
+    if (this.age - this.lateReadAge >= LATE_READER_SECONDS) this.lateReadPages = 0;
+    this.lateReadAge = this.age;
+    this.lateReadPages += bytes / PAGE_BYTES;
   }
 
   /** The page after `page` in its file, if the cache has it. It is usually next in memory too, which spares a search. */
@@ -174,12 +181,14 @@ export class PageCache {
 
   /** Empties `table`. A pinned page keeps its bytes until it is unpinned. */
   forget(table: Map<number, Page>): void {
-    for (const page of table.values()) {
-      this.pin(page);
-      page.table = null;
-      this.unpin(page);
-    }
-    table.clear();
+    for (const page of table.values()) this.forgetPage(page);
+  }
+
+  forgetPage(page: Page): void {
+    this.pin(page);
+    page.table?.delete(page.index);
+    page.table = null;
+    this.unpin(page);
   }
 
   /** Memory is touched only to keep pages that a reader is expected to want. */
@@ -202,11 +211,7 @@ export class PageCache {
     const number = address / PAGE_BYTES;
     const first = number - (number % this.evictionPages);
     for (const page of this.pages.slice(first, first + this.evictionPages)) {
-      if (page.list !== list) continue;
-      list?.remove(page);
-      page.table?.delete(page.index);
-      page.table = null;
-      this.free(page);
+      if (page.list === list) this.forgetPage(page);
     }
   }
 

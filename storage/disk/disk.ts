@@ -24,7 +24,7 @@ export interface Space {
 
 /**
  * A data directory. Paths are relative to it. A new, renamed or removed name is durable only after `flushDirectory`.
- * `read`, `write` and durable files take whole blocks of memory that came from `allocate`.
+ * Reads, writes and durable files take whole blocks of memory that came from `allocate`.
  */
 export interface Disk {
   /** Zeroed, aligned memory that other threads can share. It costs nothing until it is touched. */
@@ -35,6 +35,8 @@ export interface Disk {
   read(path: string, position: number, targets: readonly Buffer[]): Promise<number>;
   /** Creates the file if need be. The bytes are durable only after `flush`. */
   write(path: string, position: number, sources: readonly Buffer[]): Promise<void>;
+  /** For a file that exists. Durable when it completes, and started before any background I/O that waits. */
+  writeDurably(path: string, position: number, sources: readonly Buffer[]): Promise<void>;
   flush(path: string): Promise<void>;
   openDurable(path: string): Promise<DurableFile>;
   /** A whole small file, or null if it is missing. */

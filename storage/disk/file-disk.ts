@@ -19,6 +19,8 @@ const open = promisify(fs.open);
 const fstat = promisify(fs.fstat);
 const fsync = promisify(fs.fsync);
 const fdatasync = promisify(fs.fdatasync);
+const written = promisify(writeFully);
+const writtenDurably = promisify(writeThrough);
 
 export interface FileDiskOptions {
   readonly directory: string;
@@ -62,11 +64,11 @@ export class FileDisk implements Disk {
   }
 
   write(path: string, position: number, sources: readonly Buffer[]): Promise<void> {
-    return this.withFile(path, O_CREAT, (descriptor) => {
-      return new Promise((resolve, reject) => {
-        writeFully(descriptor, position, sources, (error) => (error ? reject(error) : resolve()));
-      });
-    });
+    return this.withFile(path, O_CREAT, (descriptor) => written(descriptor, position, sources));
+  }
+
+  writeDurably(path: string, position: number, sources: readonly Buffer[]): Promise<void> {
+    return this.withFile(path, O_DSYNC, (descriptor) => writtenDurably(descriptor, position, sources));
   }
 
   flush(path: string): Promise<void> {
@@ -75,14 +77,9 @@ export class FileDisk implements Disk {
 
   async openDurable(path: string): Promise<DurableFile> {
     const descriptor = await this.open(path, O_CREAT | O_DSYNC);
-    // On macOS, O_DSYNC stops at the drive's cache; only Node's fdatasync goes through it.
-    const flushes = process.platform !== 'linux';
     return {
       bytes: (await fstat(descriptor)).size,
-      write(position, sources, done) {
-        if (!flushes) return writeFully(descriptor, position, sources, done);
-        writeFully(descriptor, position, sources, (error) => (error ? done(error) : fs.fdatasync(descriptor, done)));
-      },
+      write: (position, sources, done) => writeThrough(descriptor, position, sources, done),
       close: () => closeDescriptor(descriptor),
     };
   }
@@ -146,7 +143,9 @@ export class FileDisk implements Disk {
   }
 
   private withFile<T>(path: string, flags: number, action: (descriptor: number) => Promise<T>): Promise<T> {
-    return this.throttle.run(() => this.descriptors.use(path, () => this.open(path, flags), action));
+    const isDurable = flags === O_DSYNC;
+    const use = (): Promise<T> => this.descriptors.use(path, isDurable, () => this.open(path, flags), action);
+    return this.throttle.run(use, isDurable);
   }
 
   private async open(path: string, flags: number): Promise<number> {
@@ -188,6 +187,17 @@ function writeFully(
     if (rest.length === 0) done(null);
     else writeFully(descriptor, position + written, rest, done);
   });
+}
+
+/** For a descriptor with O_DSYNC. On macOS that stops at the drive's cache; only Node's fdatasync goes through it. */
+function writeThrough(
+  descriptor: number,
+  position: number,
+  sources: readonly Buffer[],
+  done: (error: Error | null) => void,
+): void {
+  if (process.platform === 'linux') writeFully(descriptor, position, sources, done);
+  else writeFully(descriptor, position, sources, (error) => (error ? done(error) : fs.fdatasync(descriptor, done)));
 }
 
 async function readFully(descriptor: number, position: number, targets: readonly Buffer[]): Promise<number> {

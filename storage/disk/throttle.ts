@@ -5,6 +5,8 @@
 export class Throttle {
   private readonly running: Int32Array;
   private readonly waiting: (() => void)[] = [];
+  /** How many of them are urgent. Those come first. */
+  private urgentCount = 0;
   private sleeping = false;
 
   constructor(
@@ -14,10 +16,12 @@ export class Throttle {
     this.running = new Int32Array(counter);
   }
 
-  async run<T>(operation: () => Promise<T>): Promise<T> {
-    if (this.waiting.length > 0 || !this.tryAcquire()) {
+  /** An urgent operation goes before this thread's other ones. */
+  async run<T>(operation: () => Promise<T>, isUrgent = false): Promise<T> {
+    if ((isUrgent ? this.urgentCount : this.waiting.length) > 0 || !this.tryAcquire()) {
       await new Promise<void>((resolve) => {
-        this.waiting.push(resolve);
+        if (isUrgent) this.waiting.splice(this.urgentCount++, 0, resolve);
+        else this.waiting.push(resolve);
         this.admit();
       });
     }
@@ -41,6 +45,7 @@ export class Throttle {
   private admit(): void {
     while (!this.sleeping && this.waiting.length > 0) {
       if (this.tryAcquire()) {
+        if (this.urgentCount > 0) this.urgentCount--;
         this.waiting.shift()?.();
         continue;
       }

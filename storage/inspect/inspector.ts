@@ -2,7 +2,7 @@ import { systemClock } from '../../ipc/clock.js';
 import { OperatorError } from '../../ipc/errors.js';
 import type { Surroundings } from '../context.js';
 import { FileDisk } from '../disk/file-disk.js';
-import { entrySpan } from '../log/entry.js';
+import { entrySpan, isIntact } from '../log/entry.js';
 import { copyEntries } from '../log/transfer.js';
 import { DamageError } from '../log/types.js';
 import { Scan } from '../segments/scan.js';
@@ -21,7 +21,7 @@ export interface Verdict {
   logs: number;
   segments: number;
   bytes: number;
-  /** One line for each damaged segment. */
+  /** One line for each damaged segment, or batch after the last checkpoint. */
   readonly damage: string[];
 }
 
@@ -53,6 +53,7 @@ export class Inspector {
         }
       }
       for (const { bytes, end } of log.journalled.all()) {
+        if (!isIntact(bytes, 0, bytes.length)) throw new OperatorError(`${log.damage[0] ?? 'A batch is damaged'}.`);
         yield { ...describeEntry(bytes, withRecords), ...(end > log.committed && { uncommitted: true }) };
       }
     }
@@ -65,6 +66,7 @@ export class Inspector {
       const { topic, partition } = log.state.identity;
       verdict.logs++;
       verdict.bytes += log.journalled.bytes;
+      verdict.damage.push(...log.damage.map((message) => `${topic}-${partition}: ${message}`));
       for (const segment of log.segments) {
         verdict.segments++;
         verdict.bytes += segment.size;

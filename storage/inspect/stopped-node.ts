@@ -3,6 +3,7 @@ import { Background } from '../background.js';
 import { type SegmentContext, type Surroundings, segmentContext } from '../context.js';
 import { RecordKind } from '../journal/format.js';
 import { findSources } from '../journal/generations.js';
+import type { FollowedPointer } from '../journal/pointer.js';
 import { PendingEntry, PendingList } from '../log/pending.js';
 import { ballotCodec, type LogState, truncationCodec } from '../log/state.js';
 import { Terms } from '../log/terms.js';
@@ -16,6 +17,8 @@ import { Segment } from '../segments/segment.js';
 export class StoredLog implements Replayer {
   readonly segments: Segment[];
   readonly journalled = new PendingList();
+  /** Found in the batches to which the journal points. */
+  readonly damage: string[] = [];
   ballot: LogState['ballot'];
   committed: RaftOffset;
   end: RaftOffset;
@@ -34,7 +37,8 @@ export class StoredLog implements Replayer {
     for (const entry of pending) this.replay(RecordKind.append, entry, snapshot.committed);
   }
 
-  replay(kind: number, body: Buffer, commitTarget: RaftOffset): void {
+  replay(kind: number, body: Buffer, commitTarget: RaftOffset, pointer?: FollowedPointer): void {
+    if (pointer?.damage) this.damage.push(pointer.damage);
     this.committed = later(this.committed, commitTarget);
     if (kind === RecordKind.append) {
       const entry = new PendingEntry(this.end, body, null);
@@ -72,7 +76,7 @@ export async function* storedLogs(
       logs.push(new StoredLog(context, state));
       return logs.at(-1) as StoredLog;
     };
-    const replay = await restoreStates(source, { restore, pace: async () => {} });
+    const replay = await restoreStates(disk, source, { restore, pace: async () => {} });
     await replay();
     yield* logs.sort((a, b) => a.state.identity.group - b.state.identity.group);
   }

@@ -42,6 +42,8 @@ export const RecordKind = {
   drop: 8,
   /** The size at which segments are sealed from here on. Replay needs it before the topic's settings are known. */
   segmentBytes: 9,
+  /** An append whose whole blocks are in a segment. */
+  pointer: 10,
 } as const;
 export type RecordKind = (typeof RecordKind)[keyof typeof RecordKind];
 

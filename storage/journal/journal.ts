@@ -1,8 +1,9 @@
 import type { Clock } from '../../ipc/clock.js';
 import { copyInto } from '../../ipc/codec/bytes.js';
 import type { Background } from '../background.js';
-import { ceilToBlock } from '../disk/disk.js';
+import { ceilToBlock, type Disk } from '../disk/disk.js';
 import { PREFIX_BYTES } from '../log/entry.js';
+import type { Segment } from '../segments/segment.js';
 import type { Sizes } from '../sizes.js';
 import type { Statistics } from '../statistics.js';
 import type { JournalFile, JournalFiles } from './files.js';
@@ -17,7 +18,13 @@ import {
   sealCommit,
   writeRecordHeader,
 } from './format.js';
+import { PlacedWrites } from './placed-writes.js';
 import type { Slab, Staging } from './staging.js';
+
+/** The journal counts as busy for this long after it last had a backlog. */
+const BUSY_MS = 1000;
+/** The blocks of this many commits are placed at once, so that the disk works while the next ones are received. */
+const PLACING_DEPTH = 2;
 
 /** Hears that a commit in which it had a record is durable. */
 export interface Participant {
@@ -30,6 +37,7 @@ export class Commit {
   readonly skips: number[] = [];
   readonly participants: Participant[] = [];
   readonly callbacks: (() => void)[] = [];
+  placed: PlacedWrites | null = null;
 
   constructor(
     readonly slab: Slab | null,
@@ -42,6 +50,7 @@ export class Commit {
 
 export interface JournalOptions {
   readonly clock: Clock;
+  readonly disk: Disk;
   readonly sizes: Sizes;
   readonly stream: Stream;
   readonly staging: Staging;
@@ -56,7 +65,7 @@ export interface JournalOptions {
 
 /** The durable tail of all a shard's logs. One write is in flight; what arrives meanwhile shares the next. */
 export class Journal {
-  /** All that has been written, padding included. */
+  /** All that has been written, padding and placed blocks included. */
   writtenBytes = 0;
   /** All the states that have been recorded. */
   stateBytes = 0;
@@ -67,6 +76,9 @@ export class Journal {
   private readonly queue: Commit[] = [];
   private open: Commit | null = null;
   private writeBeganMs: number | null = null;
+  /** When each placing that is under way began. */
+  private readonly placing = new Map<PlacedWrites, number>();
+  private busyAtMs = -Infinity;
   private scheduled = false;
   private reclaiming = false;
   private nextNumber = 0;
@@ -87,7 +99,14 @@ export class Journal {
   }
 
   get stalledMs(): number {
-    return this.writeBeganMs === null ? 0 : this.options.clock.monotonic() - this.writeBeganMs;
+    const nowMs = this.options.clock.monotonic();
+    return nowMs - Math.min(this.writeBeganMs ?? nowMs, ...this.placing.values());
+  }
+
+  get isBusy(): boolean {
+    const nowMs = this.options.clock.monotonic();
+    if (this.queuedBytes >= this.options.sizes.placing.backlogBytes) this.busyAtMs = nowMs;
+    return nowMs - this.busyAtMs < BUSY_MS && !this.closed;
   }
 
   /** Adds a record, and returns its commit, whose last bytes are the copy of `body`. They may change in this turn. */
@@ -104,6 +123,25 @@ export class Journal {
       commit.skips.push(at + PREFIX_BYTES - commit.start, commit.end - commit.start);
     }
     return commit;
+  }
+
+  /** Aligned memory for a placed entry, if there is any to spare. `bytes` are whole blocks. */
+  stage(bytes: number): { memory: Buffer; slab: Slab } | null {
+    const slab = this.options.staging.withRoom(bytes, 'placed');
+    if (slab === null) return null;
+    slab.used += bytes;
+    return { memory: slab.memory.subarray(slab.used - bytes, slab.used), slab };
+  }
+
+  /** Makes `commit`, which has just taken a pointer, wait until `blocks` are durable in `segment`. */
+  place(commit: Commit, segment: Segment, position: number, blocks: Buffer, slab: Slab): void {
+    commit.placed ??= new PlacedWrites();
+    commit.placed.add(segment, position, blocks, slab);
+    this.queuedBytes += blocks.length;
+    this.schedule();
+    if (commit.placed.bytes < this.options.sizes.placing.commitBytes) return;
+    this.closeCommit();
+    this.startPlacing();
   }
 
   /** Calls back, in order, once everything recorded so far is durable. */
@@ -153,9 +191,9 @@ export class Journal {
   private withRoom(bytes: number): Commit {
     if (this.open && this.open.end + bytes <= this.open.memory.length) return this.open;
     this.closeCommit();
-    const { staging, sizes, clock } = this.options;
+    const { staging, sizes } = this.options;
     const needed = ceilToBlock(COMMIT_HEADER_BYTES + bytes);
-    const slab = staging.withRoom(needed);
+    const slab = staging.withRoom(needed, 'commits');
     if (slab) slab.unwrittenCommits++;
     this.open = new Commit(
       slab,
@@ -163,11 +201,13 @@ export class Journal {
       slab?.used ?? 0,
     );
     this.queue.push(this.open);
-    if (this.writeBeganMs === null && !this.scheduled) {
-      this.scheduled = true;
-      clock.soon(this.startScheduled);
-    }
+    if (this.writeBeganMs === null) this.schedule();
     return this.open;
+  }
+
+  private schedule(): void {
+    if (!this.scheduled) this.options.clock.soon(this.startScheduled);
+    this.scheduled = true;
   }
 
   private closeCommit(): void {
@@ -178,11 +218,34 @@ export class Journal {
   private readonly startScheduled = (): void => {
     this.scheduled = false;
     this.startWrite();
+    this.startPlacing();
   };
+
+  /** Goes on after `close`, since a segment may be waiting for its blocks. */
+  private startPlacing(): void {
+    const { placing } = this;
+    if (placing.size >= PLACING_DEPTH) return;
+    const commit = this.queue.find(({ placed }) => placed?.isDone === false && !placing.has(placed));
+    // While the disk has work, the open commit gathers more.
+    if (!commit || (commit === this.open && placing.size > 0)) return;
+    if (commit === this.open) this.closeCommit();
+    const { disk, background, clock, statistics } = this.options;
+    const placed = commit.placed as PlacedWrites;
+    placing.set(placed, clock.monotonic());
+    const onDone = (): void => {
+      placing.delete(placed);
+      statistics.placedBytes += placed.bytes;
+      this.writtenBytes += placed.bytes;
+      this.queuedBytes -= placed.bytes;
+      this.startWrite();
+      this.startPlacing();
+    };
+    background.run(placed.run(disk, background).then(onDone));
+  }
 
   private startWrite(): void {
     const commit = this.queue[0];
-    if (!commit || this.writeBeganMs !== null || this.closed) return;
+    if (!commit || this.writeBeganMs !== null || this.closed || commit.placed?.isDone === false) return;
     // Rule 1: nothing joins a commit once its write has begun.
     if (commit === this.open) this.closeCommit();
     this.writeBeganMs = this.options.clock.monotonic();
@@ -242,8 +305,8 @@ export class Journal {
 
   private finishWrite(commit: Commit): void {
     const { flushMicroseconds, flushBytes } = this.options.statistics;
-    flushMicroseconds.record(Math.round(this.stalledMs * 1000));
-    flushBytes.record(commit.end - commit.start);
+    flushMicroseconds.record(Math.round((this.options.clock.monotonic() - (this.writeBeganMs as number)) * 1000));
+    flushBytes.record(commit.end - commit.start + (commit.placed?.bytes ?? 0));
     this.queue.shift();
     this.queuedBytes -= commit.end - commit.start - COMMIT_HEADER_BYTES;
     this.writeBeganMs = null;

@@ -13,6 +13,8 @@ export class Slab {
   constructor(readonly memory: Buffer) {}
 }
 
+type Use = 'commits' | 'placed';
+
 export class Staging {
   /** Carries commits that were built on the heap to the disk. */
   readonly bounce: Buffer;
@@ -22,7 +24,8 @@ export class Staging {
   /** A stack, so that a light load touches few slabs. */
   private readonly free: Slab[] = [];
   private full: Slab[] = [];
-  private current: Slab | null = null;
+  /** Placed entries have slabs of their own, so that they do not end the commit that points to them. */
+  private readonly current: Record<Use, Slab | null> = { commits: null, placed: null };
 
   constructor(
     disk: Disk,
@@ -42,12 +45,13 @@ export class Staging {
   }
 
   /** A slab with `bytes` free after `used`, or null if there is none. */
-  withRoom(bytes: number): Slab | null {
+  withRoom(bytes: number, use: Use): Slab | null {
     if (bytes > this.sizes.slabBytes) return null;
-    if (this.current && this.current.used + bytes <= this.sizes.slabBytes) return this.current;
-    if (this.current) this.full.push(this.current);
-    this.current = this.free.pop() ?? null;
-    return this.current;
+    const slab = this.current[use];
+    if (slab && slab.used + bytes <= this.sizes.slabBytes) return slab;
+    if (slab) this.full.push(slab);
+    this.current[use] = this.free.pop() ?? null;
+    return this.current[use];
   }
 
   /** Frees written slabs. It runs in a turn of its own, so that no view of an entry changes under its reader. */

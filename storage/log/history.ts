@@ -46,11 +46,15 @@ export class History implements Place {
     return lastWhere(this.segments, ({ base }) => base.kafka <= offset);
   }
 
+  /** Whether the open segment takes `bytes` more. */
+  fits({ size, createdMs, mustRoll }: Segment, bytes: number, nowMs: number): boolean {
+    return size + bytes <= this.settings.segmentBytes && nowMs - createdMs < this.settings.segmentMs && !mustRoll;
+  }
+
   append(entry: Entry): void {
     const nowMs = this.context.clock.now();
-    const { segmentBytes, segmentMs } = this.settings;
     let segment = this.active;
-    if (!segment || segment.size + entry.bytes.length > segmentBytes || nowMs - segment.createdMs >= segmentMs) {
+    if (!segment || !this.fits(segment, entry.bytes.length, nowMs)) {
       segment?.seal();
       const base = { raft: this.raft, kafka: this.kafka };
       segment = Segment.empty(this.context, this.identity.group, base);

@@ -26,8 +26,6 @@ const SETTLED = Promise.resolve();
 
 /** One Raft group's log: `RaftLog`, and all that reads, saves and replaces its committed part. */
 export class Log extends RaftLog {
-  /** What failed its checks, until an install repairs it. */
-  damage: string | null = null;
   private saving = SETTLED;
   private install: Install | null = null;
 
@@ -178,11 +176,14 @@ export class Log extends RaftLog {
       const { segments } = this;
       for (const segment of segments) if (!segment.file.isFlushed) this.context.indexes.saveIfWorthwhile(segment);
       const unflushed = segments.filter(({ file }) => !file.isFlushed);
+      const listed = segments.at(-1)?.file.writableEnd ? segments.at(-1) : undefined;
       this.record(unflushed.length === 0 ? RecordKind.state : RecordKind.draft, this.encodeState(this.owner.save()));
-      if (unflushed.length === 0) return;
-      // Rule 3: the state counts only when all that it describes has been flushed.
-      await flushAll(unflushed);
-      if (!this.dropped) this.record(RecordKind.confirm, EMPTY);
+      if (unflushed.length > 0) {
+        // Rule 3: the state counts only when all that it describes has been flushed.
+        await flushAll(unflushed);
+        if (!this.dropped) this.record(RecordKind.confirm, EMPTY);
+      }
+      if (listed) listed.listing = 'listed';
     });
   }
 
@@ -228,7 +229,6 @@ export class Log extends RaftLog {
     if (this.dropped) return this.discardAfterFlush(segments);
     const replaced = this.segments;
     this.resetTo(snapshot, segments);
-    this.damage = null;
     // Rule 3: segments, terms and state machines change in one record.
     this.watermark.note(this.record(RecordKind.state, this.encodeState(snapshot.owner)), this.end);
     this.owner.restore(snapshot.owner as Buffer);

@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import { copyOf } from '../../ipc/codec/bytes.js';
+import { copyInto, copyOf } from '../../ipc/codec/bytes.js';
 import type { Slab } from '../journal/staging.js';
 import { advance, type RaftOffset } from '../offsets.js';
 import { lastPassing } from '../search.js';
@@ -76,6 +76,17 @@ export class PendingList {
       if (bytes > maxBytes && last > first) break;
     }
     return entries.slice(first, last);
+  }
+
+  /** Copies the last bytes of the entries to before `end` in `target`. Returns how many bytes they fall short by. */
+  copyEnd(target: Buffer, end: number): number {
+    let missing = end;
+    for (let index = this.entries.length - 1; index >= this.head && missing > 0; index--) {
+      const piece = (this.entries[index] as PendingEntry).bytes.subarray(-missing);
+      missing -= piece.length;
+      copyInto(target, missing, piece);
+    }
+    return missing;
   }
 
   detachFrom(slab: Slab): void {

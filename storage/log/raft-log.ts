@@ -4,12 +4,14 @@ import { stampBatch } from '../../ipc/records/batch.js';
 import type { Context } from '../context.js';
 import { RecordKind } from '../journal/format.js';
 import type { Commit } from '../journal/journal.js';
+import type { FollowedPointer } from '../journal/pointer.js';
 import type { Slab } from '../journal/staging.js';
 import { advance, type KafkaOffset, later, RAFT_ZERO, type RaftOffset } from '../offsets.js';
 import { Segment } from '../segments/segment.js';
-import { DATA_TYPE, type Entry, entryKafkaOffset, hiddenEntry } from './entry.js';
+import { DATA_TYPE, type Entry, entryKafkaOffset, hiddenEntry, isIntact } from './entry.js';
 import { History } from './history.js';
 import { PendingEntry, PendingList } from './pending.js';
+import { abandonTruncated, type PlacingLog, place, replayPlacement } from './placing.js';
 import { ballotCodec, type LogState, type Snapshot, segmentBytesCodec, truncationCodec } from './state.js';
 import { Terms } from './terms.js';
 import { Translator } from './translator.js';
@@ -17,7 +19,7 @@ import type { LogIdentity, LogOwner, Vote } from './types.js';
 import { Watermark } from './watermark.js';
 
 /** The half of a log that Raft drives: votes, appends, truncation and commitment, all kept in the journal. */
-export class RaftLog {
+export abstract class RaftLog implements PlacingLog {
   readonly identity: LogIdentity;
   readonly group: number;
   term: number;
@@ -28,11 +30,13 @@ export class RaftLog {
   commitTarget: RaftOffset;
   history: History;
   dropped = false;
+  /** What failed its checks, until an install repairs it. */
+  damage: string | null = null;
   /** Set by the store, as soon as the log exists. */
   owner!: LogOwner;
   protected terms: Terms;
   protected translator: Translator;
-  protected readonly pending = new PendingList();
+  readonly pending = new PendingList();
   protected readonly watermark: Watermark;
   /** While it is above zero, nothing is applied. */
   protected commitHolds = 0;
@@ -54,6 +58,7 @@ export class RaftLog {
     this.kafkaEnd = this.history.kafka;
     this.commitTarget = this.committed;
     for (const bytes of pending) this.accept(bytes, null);
+    this.damage = this.pendingDamage();
     this.watermark = new Watermark(this.end, () => this.dropped || this.owner.onDurable());
   }
 
@@ -101,11 +106,12 @@ export class RaftLog {
     this.watermark.note(this.record(RecordKind.vote, ballotCodec.encode({ term, vote })), this.end);
   }
 
-  /** Copies a batch, and stamps the copy with its offset and term. */
+  abstract checkpoint(): Promise<void>;
+
+  /** Stamps a batch with its offset and term, and copies it. */
   appendBatch(batch: Buffer, term: number): Entry {
-    const commit = this.record(RecordKind.append, batch);
-    stampBatch(commit.memory, commit.end - batch.length, this.kafkaEnd, term);
-    return this.acceptFrom(commit, batch.length);
+    stampBatch(batch, 0, this.kafkaEnd, term);
+    return this.appendReplicated(batch);
   }
 
   appendHidden(type: number, payload: Buffer, term: number): Entry {
@@ -114,7 +120,11 @@ export class RaftLog {
 
   /** Copies an entry that is intact, and was stamped for this place in the log. */
   appendReplicated(entry: Buffer): Entry {
-    return this.acceptFrom(this.record(RecordKind.append, entry), entry.length);
+    assert(!this.dropped, 'a dropped log takes no records');
+    const placed = place(this, entry);
+    if (placed) return this.acceptIn(placed.commit, placed.bytes, placed.slab);
+    const commit = this.record(RecordKind.append, entry);
+    return this.acceptIn(commit, commit.memory.subarray(commit.end - entry.length, commit.end), commit.slab);
   }
 
   /** Removes the entries from `offset` on. */
@@ -156,8 +166,10 @@ export class RaftLog {
   }
 
   /** Repeats what a journal record did. `body` is a private copy. */
-  replay(kind: number, body: Buffer, commitTarget: RaftOffset): void {
+  replay(kind: number, body: Buffer, commitTarget: RaftOffset, pointer?: FollowedPointer): void {
     this.commit(commitTarget);
+    if (pointer) replayPlacement(this, pointer);
+    this.damage ??= pointer?.damage ?? null;
     if (kind === RecordKind.append) this.accept(body, null);
     else if (kind === RecordKind.truncate) this.cut(truncationCodec.decode(body));
     else if (kind === RecordKind.vote) ({ term: this.term, vote: this.vote } = ballotCodec.decode(body));
@@ -189,6 +201,7 @@ export class RaftLog {
     for (const { bytes, slab } of kept) this.accept(bytes, slab);
     this.commitTarget = later(this.commitTarget, committed);
     assert(this.commitTarget <= this.end);
+    this.damage = this.pendingDamage();
   }
 
   protected readonly applyCommitted = (): void => {
@@ -208,6 +221,14 @@ export class RaftLog {
     this.commitHolds--;
   };
 
+  /** A batch that replay found damaged keeps its place, and so can outlive a restart or an install uncommitted. */
+  private pendingDamage(): string | null {
+    const entry = this.pending.all().find(({ bytes }) => !isIntact(bytes, 0, bytes.length));
+    if (entry === undefined) return null;
+    const { topic, partition } = this.identity;
+    return `the batch at offset ${entryKafkaOffset(entry.bytes, 0)} of ${topic}-${partition} is damaged`;
+  }
+
   private useSegmentBytes(segmentBytes: number): void {
     const { history } = this;
     if (segmentBytes !== history.settings.segmentBytes) history.settings = { ...history.settings, segmentBytes };
@@ -225,8 +246,8 @@ export class RaftLog {
     );
   }
 
-  private acceptFrom(commit: Commit, length: number): Entry {
-    const entry = this.accept(commit.memory.subarray(commit.end - length, commit.end), commit.slab);
+  private acceptIn(commit: Commit, bytes: Buffer, slab: Slab | null): Entry {
+    const entry = this.accept(bytes, slab);
     this.watermark.note(commit, this.end);
     return entry;
   }
@@ -248,6 +269,7 @@ export class RaftLog {
   private cut(offset: RaftOffset): void {
     assert(offset >= this.commitTarget, 'committed entries are never truncated');
     this.pending.truncate(offset);
+    abandonTruncated(this);
     this.terms.truncate(offset);
     this.translator.truncate(offset);
     this.watermark.truncate(offset);

@@ -102,7 +102,6 @@ export function readBatches(history: History, cache: PageCache, request: ReadReq
       return read;
     }
   }
-  if (!done) cache.noteMiss((scan?.segment ?? segment).file.writeAge);
   // Rule 2: every segment that this read may come to is pinned before its first await.
   const ground = segments.slice(first);
   return whilePinned(ground, async () => {

@@ -32,7 +32,7 @@ export interface LogOwner {
   apply(entry: Entry): void;
   /** Runs once for each journal commit in which the log had something. */
   onDurable(): void;
-  /** Stored bytes failed their checks. Runs once, until an install repairs the log. */
+  /** Stored bytes failed their checks. Runs once, until an install repairs the log. What recovery finds is only in `damage`. */
   onDamage(message: string): void;
 }
 

@@ -105,7 +105,9 @@ export class Scan implements Place {
     const { file, context } = this.segment;
     const { cache, sizes, background } = context;
     const unit = sizes.transferBytes;
-    if (!this.touchedDisk || bytes * 16 < unit) return;
+    if (!this.touchedDisk) return;
+    cache.noteMiss(file.writeAge, bytes);
+    if (bytes * 16 < unit) return;
     const end = Math.min(file.size, this.position + Math.min(2 * bytes, WINDOW_TRANSFERS * unit));
     for (let from = this.position; from < end && cache.loads.used * 2 < cache.loads.limit; ) {
       const to = Math.min(file.size, from - (from % unit) + unit);

@@ -28,6 +28,10 @@ export class Segment implements Place {
   index: SegmentIndex;
   /** Those of its log, once it is in one. */
   terms: Terms | null = null;
+  /** Whether this run's journal has a state that lists it, and its file's name is durable. */
+  listing: 'unlisted' | 'requested' | 'listed' = 'unlisted';
+  /** Blocks past its end must stay as they are, so it takes no further entry. */
+  mustRoll = false;
   private pins = 0;
   private doomed = false;
 

@@ -38,3 +38,29 @@ for (const [field, position] of [
     t.same(await readAll(), ['0=value']);
   });
 }
+
+for (const role of ['leader', 'follower']) {
+  t.test(`a ${role} that restarts with a damaged batch, of which its journal has no copy, is repaired`, async (t) => {
+    const { cluster, leader, followers, group, write, readAll } = await onePartition();
+    const values = Array.from({ length: 6 }, (_, index) => `<${index}>`.padEnd(10_000));
+    for (const value of values) {
+      await write(value);
+      await cluster.advance(50);
+    }
+    const node = role === 'leader' ? leader : followers[0];
+    node.kill();
+    const path = node.disk.paths().find((each) => each.endsWith('.log') && node.disk.peek(each).includes('<5>'));
+    node.disk.corrupt(path, node.disk.peek(path).indexOf('<5>') + 5000);
+    node.start();
+    await cluster.until(() => node.logs.some(({ message }) => /offset 5: .*; repairing it/.test(message)));
+    await cluster.settle();
+    t.same(
+      cluster.replicasOf(group).map(({ log }) => log.damage),
+      [null, null, null],
+    );
+    t.same(
+      await readAll(),
+      values.map((value, offset) => `${offset}=${value}`),
+    );
+  });
+}

@@ -110,6 +110,9 @@ export class Scenario {
     for (const group of [CONTROLLER_GROUP, ...cluster.view.partitions.keys()]) {
       for (const replica of cluster.replicasOf(group)) cluster.invariants.checkState(replica);
     }
+    // A repair from a peer would otherwise hide a replica that spoils its own files.
+    const repair = cluster.nodes.flatMap(({ logs }) => logs).find(({ message }) => /; repairing it/.test(message));
+    demand(cluster.hasLostCopy || !repair, 'no damage without a cause', () => repair.message);
   }
 
   async #injectFaults() {

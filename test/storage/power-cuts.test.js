@@ -77,24 +77,26 @@ async function cutAtEveryOperation(node, workload, cut) {
   }
 }
 
+async function cutEverywhere(t, seed, isBulky) {
+  const cutRecovery = RECOVERY_STRIDE === 1 ? cutAtEveryOperation : cutInSuccession;
+  let cut = 0;
+  let recoveryCuts = 0;
+  for (let hasEnded = false; !hasEnded; ) {
+    const node = new StorageNode({ seed, sizes: isBulky ? { slabCount: 12, checkpointBytes: 2 ** 18 } : {} });
+    const workload = new Workload(node, seed, STEP_COUNT, isBulky);
+    node.disk.cutAt = ++cut;
+    hasEnded = await runUntilCut(node, workload.run());
+    if (hasEnded && isBulky) t.ok(node.store.statistics().placedBytes > 1000 * STEP_COUNT);
+    recoveryCuts += await cutRecovery(node, workload, cut).catch((error) => {
+      throw new Error(`after a cut at operation ${cut}: ${error.stack}`);
+    });
+  }
+  t.ok(cut > 2 * STEP_COUNT && recoveryCuts > cut, `${cut - 1} cuts, and ${recoveryCuts} more during recovery`);
+}
+
 for (let seed = 1; seed <= SEED_COUNT; seed++) {
-  t.test(
-    `workload ${seed} loses nothing when cut at any operation, and again while it recovers`,
-    { timeout },
-    async (t) => {
-      const cutRecovery = RECOVERY_STRIDE === 1 ? cutAtEveryOperation : cutInSuccession;
-      let cut = 0;
-      let recoveryCuts = 0;
-      for (let hasEnded = false; !hasEnded; ) {
-        const node = new StorageNode({ seed });
-        const workload = new Workload(node, seed, STEP_COUNT);
-        node.disk.cutAt = ++cut;
-        hasEnded = await runUntilCut(node, workload.run());
-        recoveryCuts += await cutRecovery(node, workload, cut).catch((error) => {
-          throw new Error(`after a cut at operation ${cut}: ${error.stack}`);
-        });
-      }
-      t.ok(cut > 2 * STEP_COUNT && recoveryCuts > cut, `${cut - 1} cuts, and ${recoveryCuts} more during recovery`);
-    },
-  );
+  for (const kind of ['mixed', 'bulky']) {
+    const name = `${kind} workload ${seed} loses nothing when cut at any operation, and again while it recovers`;
+    t.test(name, { timeout }, (t) => cutEverywhere(t, seed, kind === 'bulky'));
+  }
 }

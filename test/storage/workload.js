@@ -40,7 +40,9 @@ export class Workload {
   promisedCopyEnd = 0;
   isDropPromised = false;
 
-  constructor(node, seed, stepCount) {
+  /** With `isBulky`, most batches are of a size that goes straight to a segment, and segments take many. */
+  constructor(node, seed, stepCount, isBulky = false) {
+    this.isBulky = isBulky;
     this.node = node;
     this.random = seededRandom(seed);
     this.stepCount = stepCount;
@@ -49,7 +51,8 @@ export class Workload {
   async run() {
     const { node, random } = this;
     await node.open();
-    const logs = [RETAINED, COMPACTED, COPY, DROPPED].map((group) => node.create(group, { segmentBytes: 30_000 }));
+    const settings = this.isBulky ? { segmentBytes: 150_000, segmentMs: 45 } : { segmentBytes: 30_000 };
+    const logs = [RETAINED, COMPACTED, COPY, DROPPED].map((group) => node.create(group, settings));
     let isWriting = true;
     const repeat = async (everyMs, action) => {
       while (isWriting) await sleep(node.clock, everyMs).then(action);
@@ -79,6 +82,7 @@ export class Workload {
         assert(model.promisedEnd === 0 && model.promisedTerm === 0, `log ${group} is gone`);
         continue;
       }
+      assert.equal(log.damage, null);
       assert(log.term >= model.promisedTerm, 'a vote was forgotten');
       let { digest } = log.owner;
       assert.equal(digest, model.digestAt(log.committed), 'the snapshot is not that of the committed entries');
@@ -118,8 +122,9 @@ export class Workload {
       model.note(log.appendHidden(1, Buffer.from('term'), term));
     }
     const values = {};
-    for (let count = 1 + random.below(3); count > 0; count--) {
-      const bytes = random.pick([20, 20, 700, 3000, 3000, 9000]);
+    const sizes = this.isBulky ? [20, 5000, 8200, 9000, 10_000, 11_000, 12_000] : [20, 20, 700, 3000, 3000, 9000];
+    for (let count = this.isBulky ? 1 : 1 + random.below(3); count > 0; count--) {
+      const bytes = random.pick(sizes);
       values[`key${random.below(14)}`] = random.chance(0.2) ? null : padded(log.end, bytes);
     }
     model.note(log.appendBatch(keyed(values), log.term));

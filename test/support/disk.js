@@ -222,6 +222,10 @@ export class SimulatedDisk {
     return this.#write('write', path, position, sources, () => this.#create(path), false);
   }
 
+  writeDurably(path, position, sources) {
+    return this.#write('place', path, position, sources, () => this.#existing(path), true);
+  }
+
   flush(path) {
     return this.#operate('flush', path, () => this.#existing(path).flush());
   }

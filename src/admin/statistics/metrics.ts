@@ -111,6 +111,7 @@ export const METRICS: readonly Metric[] = [
   number(shard, 'written_bytes_total', 'Bytes of batches committed as leader.', (s) => s.writtenBytes),
   histogram(shard, 'flush_duration_seconds', 'Time of one durable journal write.', (s) => s.flushMicroseconds),
   histogram(shard, 'flush_size_bytes', 'Size of one durable journal write.', (s) => s.flushBytes),
+  number(shard, 'written_once_bytes_total', 'Bytes that bypassed the journal.', (s) => s.placedBytes),
   number(shard, 'checkpoints_total', 'Checkpoints taken.', (s) => s.checkpoints),
   number(shard, 'cache_hits_total', 'Reads that found their records in memory.', (s) => s.cacheHits),
   number(shard, 'cache_misses_total', 'Reads that waited for the disk.', (s) => s.cacheMisses),

@@ -10,6 +10,12 @@ const TOPIC = 'records';
 
 export const chance = 1;
 
+/** Batches of many small records and short segments, or single records of a size that goes straight to a segment. */
+const SHAPES = [
+  { mostRecords: 3, largeChance: 0.05, largeBytes: [6000], segmentBytes: 16_384 },
+  { mostRecords: 1, largeChance: 0.6, largeBytes: [8200, 10_000, 12_000], segmentBytes: 200_000 },
+];
+
 /** What clients have been told about one partition. */
 class Ledger {
   values = new Map();
@@ -33,14 +39,15 @@ class Ledger {
   }
 }
 
-async function produce(scenario, ledger) {
+async function produce(scenario, ledger, { mostRecords, largeChance, largeBytes }) {
   const { random } = scenario.cluster;
   const producer = await SimulatedProducer.create(scenario.newClient(), TOPIC, ledger.partition);
   let count = 0;
-  const newRecord = () => ({ value: `${producer.producerId}:${count++}`.padEnd(random.chance(0.05) ? 6000 : 200) });
+  const newSize = () => (random.chance(largeChance) ? random.pick(largeBytes) : 200);
+  const newRecord = () => ({ value: `${producer.producerId}:${count++}`.padEnd(newSize()) });
   do {
     const groups = Array.from({ length: 1 + random.below(5) }, () =>
-      Array.from({ length: 1 + random.below(3) }, newRecord),
+      Array.from({ length: 1 + random.below(mostRecords) }, newRecord),
     );
     await producer.send(
       groups.map((records) => producer.batch(records)),
@@ -101,12 +108,13 @@ export async function run(scenario) {
   const { cluster } = scenario;
   const { random } = cluster;
   const ledgers = Array.from({ length: 1 + random.below(3) }, (_, partition) => new Ledger(partition));
-  const configs = { 'segment.bytes': 16_384, 'min.insync.replicas': random.pick([1, 1, 2]) };
+  const shape = SHAPES[Number(random.chance(0.3))];
+  const configs = { 'segment.bytes': shape.segmentBytes, 'min.insync.replicas': random.pick([1, 1, 2]) };
   await cluster.createTopic(TOPIC, { partitions: ledgers.length, configs });
   await Promise.all(
     ledgers.map(async (ledger) => {
       const tasks = [produce, tail, ...[produce, trim].filter(() => random.chance(0.5))];
-      await Promise.all(tasks.map((task) => task(scenario, ledger)));
+      await Promise.all(tasks.map((task) => task(scenario, ledger, shape)));
       await scenario.calm;
       await verify(cluster, ledger);
     }),

@@ -4,7 +4,7 @@ import t from 'tap';
 import { buildBatch } from '#ipc/records/build.js';
 import { batchesOf, readRecords } from '#ipc/records/read.js';
 import { entrySize, entrySpan } from '#storage/log/entry.js';
-import { abortOf, batchOf, inTransaction, padded, readOnce, StorageNode } from '../../support/store.js';
+import { abortOf, batchOf, consume, inTransaction, padded, readOnce, StorageNode } from '../../support/store.js';
 
 const timed = (timestamps, compression) =>
   buildBatch({ records: timestamps.map((timestamp) => ({ timestamp, value: padded(timestamp, 700) })), compression });
@@ -165,4 +165,27 @@ t.test('terms answer for Raft and for leader epochs', async (t) => {
     each(9, (epoch) => Object.values(log.epochEnd(epoch) ?? {}).join()),
     ['0,0', '1,0', '2,2', '2,2', '2,2', '5,3', '5,3', '7,3', ''],
   );
+});
+
+t.test('new records stay in memory once readers have been seen to come late, and not for a glance', async (t) => {
+  const node = await StorageNode.started({ sizes: { cacheBytes: 2 ** 22, checkpointBytes: 2 ** 24 } });
+  const { cache } = node.store.context;
+  let group = 0;
+  const filled = async () => {
+    const log = node.create(++group);
+    for (let count = 0; count < 50; count++) await node.write(log, Array(4).fill(batchOf(padded(count, 5000))));
+    return log;
+  };
+  const missesOf = async (log) => {
+    const before = node.store.statistics().cacheMisses;
+    await node.run(consume(log));
+    return node.store.statistics().cacheMisses - before;
+  };
+  await node.run(readOnce(await filled(), 0));
+  const second = await filled();
+  t.ok(cache.usedBytes < 2 ** 20);
+  t.ok((await missesOf(second)) > 0);
+  t.equal(await missesOf(await filled()), 0);
+  await node.clock.advance(601_000);
+  t.notOk(cache.expectsReader(-Infinity));
 });

@@ -1,0 +1,153 @@
+// Large batches that go straight to their segments.
+import t from 'tap';
+import { Inspector } from '#storage/inspect/inspector.js';
+import {
+  batchOf,
+  copyLog,
+  DIRECTORY_ID,
+  flushed,
+  holdBack,
+  padded,
+  StorageNode,
+  valuesOf,
+} from '../../support/store.js';
+
+const large = (label) => padded(`<${label}>`, 10_000);
+const FIRST = large('first');
+
+/** A log whose open segment a state lists, which is what placing waits for. */
+async function listedLog(sizes = {}) {
+  const node = await StorageNode.started({ sizes: { slabCount: 12, checkpointBytes: 2 ** 24, ...sizes } });
+  const log = node.create(1);
+  await node.write(log, [batchOf(FIRST)]);
+  await node.run(log.checkpoint());
+  return { node, log, path: log.segments[0].file.path };
+}
+
+function filesWith({ disk }, text) {
+  return disk.paths().filter((path) => disk.peek(path).includes(text));
+}
+
+async function commitAll(node) {
+  await node.write(node.log(1), []);
+  return node.run(valuesOf(node.log(1)));
+}
+
+t.test('the middle of a large batch is written once, and small batches around it keep their places', async (t) => {
+  const { node, log, path } = await listedLog();
+  const marked = padded('', 5000) + padded('middle', 5000);
+  const values = ['small', marked, large(2), 'between', padded('medium', 6000), large(3), 'last'];
+  await node.write(
+    log,
+    values.map((value) => batchOf(value)),
+  );
+  t.same(filesWith(node, 'middle'), [path]);
+  t.same(await node.run(valuesOf(log)), [FIRST, ...values]);
+  await node.restart();
+  t.same(await commitAll(node), [FIRST, ...values]);
+});
+
+t.test('under a light load, the journal takes large batches too', async (t) => {
+  const placing = { entryBytes: 9000, backlogBytes: 25_000, segmentBytes: 0, commitBytes: 24_000 };
+  const { node, log } = await listedLog({ placing });
+  for (let count = 0; count < 5; count++) await node.write(log, [batchOf(large(count))]);
+  t.equal(node.store.statistics().placedBytes, 0);
+  await node.write(log, Array(5).fill(batchOf(FIRST)));
+  t.ok(node.store.statistics().placedBytes > 0);
+});
+
+t.test('nothing is durable, not even a later small batch, before the placed blocks are', async (t) => {
+  const { node, log } = await listedLog();
+  const release = holdBack(node.disk, (operation) => operation === 'place');
+  for (const value of [large(1), 'small']) log.appendBatch(batchOf(value), 1);
+  await node.clock.advance(5000);
+  t.ok(log.durable === 1 && node.store.stalledMs > 4000);
+  release();
+  await node.run(flushed(log));
+  t.equal(log.durable, 3);
+});
+
+t.test('blocks that arrive late for a truncated batch spoil neither its neighbour nor its successor', async (t) => {
+  const { node, log } = await listedLog();
+  const release = holdBack(node.disk, (operation) => operation === 'place');
+  log.appendBatch(batchOf('kept'), 1);
+  log.appendBatch(batchOf(large('lost')), 1);
+  log.truncate(2);
+  log.appendBatch(batchOf(large('new')), 2);
+  log.commit(3);
+  await node.clock.advance(100);
+  release();
+  await node.run(log.persistCommit());
+  t.equal(log.segments.length, 2);
+  for (const how of ['powerLoss', 'close']) {
+    await node.restart(how);
+    t.same([node.log(1).damage, await commitAll(node)], [null, [FIRST, 'kept', large('new')]]);
+  }
+});
+
+t.test('a segment that is sealed before its placed batches commit passes them on to the next', async (t) => {
+  for (const isRestartFirst of [true, false]) {
+    const { node, log } = await listedLog();
+    for (const label of [1, 2]) log.appendBatch(batchOf(large(label)), 1);
+    await node.run(flushed(log));
+    log.history.roll();
+    await node.clock.advance(100);
+    if (isRestartFirst) await node.restart();
+    t.same(await commitAll(node), [FIRST, large(1), large(2)]);
+    await node.restart();
+    t.same(await commitAll(node), [FIRST, large(1), large(2)]);
+  }
+});
+
+t.test('a failed write of placed blocks stops the node, and a full disk makes it wait', async (t) => {
+  for (const [code, failures, durable] of [
+    ['EIO', ['EIO'], 1],
+    ['ENOSPC', [], 2],
+  ]) {
+    const { node, log } = await listedLog();
+    let attempts = 0;
+    node.disk.intercept = (operation) => (operation === 'place' && attempts++ === 0 ? code : undefined);
+    log.appendBatch(batchOf(large(1)), 1);
+    await node.clock.advance(500);
+    t.same([node.failures.map((error) => error.code), log.durable], [failures, durable]);
+  }
+});
+
+async function withDamagedMiddle(isCommitted) {
+  const { node, log, path } = await listedLog();
+  const intact = node.create(2);
+  const batches = [FIRST, large('damaged'), 'after'].map((value) => batchOf(value));
+  await node.write(intact, batches);
+  for (const batch of batches.slice(1)) log.appendBatch(batch, 1);
+  await (isCommitted ? node.write(log, []) : node.run(flushed(log)));
+  node.disk = node.disk.crash();
+  node.disk.corrupt(path, node.disk.peek(path).indexOf('<damaged>') + 5000);
+  return { node, path };
+}
+
+t.test('damage to placed blocks is named, and takes only its own log offline until a copy repairs it', async (t) => {
+  const { node, path } = await withDamagedMiddle(true);
+  const message = new RegExp(`/data/${path} is damaged at byte \\d+, offset 1: `);
+  const inspector = new Inspector({ ...node, logger: console }, DIRECTORY_ID);
+  t.match((await node.run(inspector.verify({}))).damage, [message]);
+  await node.restart();
+  t.match([node.log(1).damage, node.log(1).end, node.log(2).damage], [message, 3, null]);
+  await node.restart('close');
+  await t.rejects(node.run(valuesOf(node.log(1))), { name: 'DamageError' });
+  await node.run(copyLog(node.log(2), node.log(1)));
+  t.same([node.log(1).damage, await commitAll(node)], [null, [FIRST, large('damaged'), 'after']]);
+});
+
+t.test('a damaged batch that is uncommitted counts as damage until a copy covers it', async (t) => {
+  const { node } = await withDamagedMiddle(false);
+  await node.restart();
+  await node.restart('close');
+  const message = 'the batch at offset 1 of topic-1-0 is damaged';
+  t.equal(node.log(1).damage, message);
+  const short = node.create(3);
+  await node.write(short, [batchOf(FIRST)]);
+  await node.run(copyLog(short, node.log(1)));
+  t.equal(node.log(1).damage, message);
+  await node.run(copyLog(node.log(2), node.log(1)));
+  t.equal(node.log(1).damage, null);
+});

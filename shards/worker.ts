@@ -87,7 +87,7 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
       backgroundLimit,
       maxOpenFiles: Math.ceil(openFileBudget() / count),
     }),
-    sizes: sizesFor(options.memoryBytes),
+    sizes: sizesFor(options.memoryBytes, backgroundLimit),
     view: new ClusterView(profile.id, settings),
     gateway: new RingExchange(options.gatewayRings, handlers),
     handlers,

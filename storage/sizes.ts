@@ -1,5 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
+/** A commit's placed entries are written side by side. With fewer threads, the journal's one write is quicker. */
+const FILE_THREADS_FOR_PLACING = 16;
 
 /** How much memory and journal one shard's store uses. Amounts of memory are multiples of 16 KiB. */
 export interface Sizes {
@@ -34,11 +36,12 @@ export interface Sizes {
   readonly reserveBytes: number;
 }
 
-/** The sizes for a store that may use `memoryBytes`. */
-export function sizesFor(memoryBytes: number): Sizes {
+/** The sizes for a store that may use `memoryBytes`, and shares `fileThreads` for all its I/O but the journal's. */
+export function sizesFor(memoryBytes: number, fileThreads = Infinity): Sizes {
   const memoryMiB = Math.max(16, Math.floor(memoryBytes / MIB));
   const slabCount = Math.min(16, Math.max(2, Math.floor(memoryMiB / 32)));
   const indexMiB = Math.ceil(memoryMiB / 16);
+  const entryBytes = fileThreads >= FILE_THREADS_FOR_PLACING ? 96 * KIB : Infinity;
   return {
     cacheBytes: Math.min(3072, memoryMiB - 2 * (slabCount + 1) - indexMiB) * MIB,
     maxEntryBytes: 101 * MIB,
@@ -47,7 +50,7 @@ export function sizesFor(memoryBytes: number): Sizes {
     journalFileBytes: 64 * MIB,
     checkpointBytes: 256 * MIB,
     transferBytes: MIB,
-    placing: { entryBytes: 96 * KIB, backlogBytes: MIB, segmentBytes: 16 * MIB, commitBytes: 2 * MIB },
+    placing: { entryBytes, backlogBytes: MIB, segmentBytes: 16 * MIB, commitBytes: 2 * MIB },
     indexIntervalBytes: 32 * KIB,
     indexCacheBytes: indexMiB * MIB,
     reserveBytes: 1024 * MIB,

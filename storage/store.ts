@@ -184,6 +184,7 @@ export class Store {
     // Another shard removes these journals, and an open file keeps its space.
     await disk.close();
     await pace();
+    for (const log of this.logs.values()) log.finishReplay();
     // Rule 3: what was read back may never have been flushed, so it is written again before anyone sees it.
     await this.checkpoints.first();
     this.isServing = true;

@@ -35,7 +35,7 @@ export interface Disk {
   read(path: string, position: number, targets: readonly Buffer[]): Promise<number>;
   /** Creates the file if need be. The bytes are durable only after `flush`. */
   write(path: string, position: number, sources: readonly Buffer[]): Promise<void>;
-  /** For a file that exists. Durable when it completes, and started before any background I/O that waits. */
+  /** For a file that exists. Durable when it completes, and queued apart from other I/O. */
   writeDurably(path: string, position: number, sources: readonly Buffer[]): Promise<void>;
   flush(path: string): Promise<void>;
   openDurable(path: string): Promise<DurableFile>;

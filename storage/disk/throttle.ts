@@ -5,8 +5,8 @@
 export class Throttle {
   private readonly running: Int32Array;
   private readonly waiting: (() => void)[] = [];
-  /** How many of them are urgent. Those come first. */
-  private urgentCount = 0;
+  private readonly urgent: (() => void)[] = [];
+  private wasUrgent = false;
   private sleeping = false;
 
   constructor(
@@ -16,12 +16,11 @@ export class Throttle {
     this.running = new Int32Array(counter);
   }
 
-  /** An urgent operation goes before this thread's other ones. */
+  /** Urgent operations have a queue of their own, which takes turns with the other. */
   async run<T>(operation: () => Promise<T>, isUrgent = false): Promise<T> {
-    if ((isUrgent ? this.urgentCount : this.waiting.length) > 0 || !this.tryAcquire()) {
+    if (this.isAwaited || !this.tryAcquire()) {
       await new Promise<void>((resolve) => {
-        if (isUrgent) this.waiting.splice(this.urgentCount++, 0, resolve);
-        else this.waiting.push(resolve);
+        (isUrgent ? this.urgent : this.waiting).push(resolve);
         this.admit();
       });
     }
@@ -34,6 +33,10 @@ export class Throttle {
     }
   }
 
+  private get isAwaited(): boolean {
+    return this.waiting.length + this.urgent.length > 0;
+  }
+
   private tryAcquire(): boolean {
     for (;;) {
       const count = Atomics.load(this.running, 0);
@@ -43,10 +46,10 @@ export class Throttle {
   }
 
   private admit(): void {
-    while (!this.sleeping && this.waiting.length > 0) {
+    while (!this.sleeping && this.isAwaited) {
       if (this.tryAcquire()) {
-        if (this.urgentCount > 0) this.urgentCount--;
-        this.waiting.shift()?.();
+        this.wasUrgent = this.urgent.length > 0 && (!this.wasUrgent || this.waiting.length === 0);
+        (this.wasUrgent ? this.urgent : this.waiting).shift()?.();
         continue;
       }
       const count = Atomics.load(this.running, 0);

@@ -53,7 +53,7 @@ export class Inspector {
         }
       }
       for (const { bytes, end } of log.journalled.all()) {
-        if (!isIntact(bytes, 0, bytes.length)) throw new OperatorError(`${log.damage[0] ?? 'A batch is damaged'}.`);
+        if (!isIntact(bytes, 0, bytes.length)) throw new OperatorError(`${log.damage.join('; ')}.`);
         yield { ...describeEntry(bytes, withRecords), ...(end > log.committed && { uncommitted: true }) };
       }
     }

@@ -229,6 +229,7 @@ export class Log extends RaftLog {
     if (this.dropped) return this.discardAfterFlush(segments);
     const replaced = this.segments;
     this.resetTo(snapshot, segments);
+    this.damage = null;
     // Rule 3: segments, terms and state machines change in one record.
     this.watermark.note(this.record(RecordKind.state, this.encodeState(snapshot.owner)), this.end);
     this.owner.restore(snapshot.owner as Buffer);

@@ -1,14 +1,16 @@
 import assert from 'node:assert';
 import { EMPTY } from '../../ipc/codec/bytes.js';
+import { OperatorError } from '../../ipc/errors.js';
 import { stampBatch } from '../../ipc/records/batch.js';
 import type { Context } from '../context.js';
 import { RecordKind } from '../journal/format.js';
 import type { Commit } from '../journal/journal.js';
 import type { FollowedPointer } from '../journal/pointer.js';
+import { RESTORE_ADVICE } from '../journal/reader.js';
 import type { Slab } from '../journal/staging.js';
 import { advance, type KafkaOffset, later, RAFT_ZERO, type RaftOffset } from '../offsets.js';
 import { Segment } from '../segments/segment.js';
-import { DATA_TYPE, type Entry, entryKafkaOffset, hiddenEntry, isIntact } from './entry.js';
+import { DATA_TYPE, type Entry, entryKafkaOffset, hiddenEntry } from './entry.js';
 import { History } from './history.js';
 import { PendingEntry, PendingList } from './pending.js';
 import { abandonTruncated, type PlacingLog, place, replayPlacement } from './placing.js';
@@ -40,6 +42,8 @@ export abstract class RaftLog implements PlacingLog {
   protected readonly watermark: Watermark;
   /** While it is above zero, nothing is applied. */
   protected commitHolds = 0;
+  /** The damaged batches that replay has met. */
+  private flaws: readonly { offset: RaftOffset; message: string }[] = [];
 
   constructor(
     readonly context: Context,
@@ -58,7 +62,6 @@ export abstract class RaftLog implements PlacingLog {
     this.kafkaEnd = this.history.kafka;
     this.commitTarget = this.committed;
     for (const bytes of pending) this.accept(bytes, null);
-    this.damage = this.pendingDamage();
     this.watermark = new Watermark(this.end, () => this.dropped || this.owner.onDurable());
   }
 
@@ -169,12 +172,23 @@ export abstract class RaftLog implements PlacingLog {
   replay(kind: number, body: Buffer, commitTarget: RaftOffset, pointer?: FollowedPointer): void {
     this.commit(commitTarget);
     if (pointer) replayPlacement(this, pointer);
-    this.damage ??= pointer?.damage ?? null;
+    if (pointer?.damage) this.flaws = [...this.flaws, { offset: this.end, message: pointer.damage }];
     if (kind === RecordKind.append) this.accept(body, null);
     else if (kind === RecordKind.truncate) this.cut(truncationCodec.decode(body));
     else if (kind === RecordKind.vote) ({ term: this.term, vote: this.vote } = ballotCodec.decode(body));
     else if (kind === RecordKind.segmentBytes) this.useSegmentBytes(segmentBytesCodec.decode(body));
     this.watermark.durable = this.end;
+  }
+
+  /**
+   * A damaged batch that is committed can be replaced by a copy of the log. One that is not may be needed for that
+   * very commit, and can be neither sent nor dropped.
+   */
+  finishReplay(): void {
+    const uncommitted = this.flaws.find(({ offset }) => offset >= this.committed);
+    if (uncommitted) throw new OperatorError(`${uncommitted.message}. The journal relies on it: ${RESTORE_ADVICE}`);
+    this.damage = this.flaws[0]?.message ?? null;
+    this.flaws = [];
   }
 
   protected record(kind: RecordKind, body: Buffer): Commit {
@@ -201,7 +215,6 @@ export abstract class RaftLog implements PlacingLog {
     for (const { bytes, slab } of kept) this.accept(bytes, slab);
     this.commitTarget = later(this.commitTarget, committed);
     assert(this.commitTarget <= this.end);
-    this.damage = this.pendingDamage();
   }
 
   protected readonly applyCommitted = (): void => {
@@ -220,14 +233,6 @@ export abstract class RaftLog implements PlacingLog {
     }
     this.commitHolds--;
   };
-
-  /** A batch that replay found damaged keeps its place, and so can outlive a restart or an install uncommitted. */
-  private pendingDamage(): string | null {
-    const entry = this.pending.all().find(({ bytes }) => !isIntact(bytes, 0, bytes.length));
-    if (entry === undefined) return null;
-    const { topic, partition } = this.identity;
-    return `the batch at offset ${entryKafkaOffset(entry.bytes, 0)} of ${topic}-${partition} is damaged`;
-  }
 
   private useSegmentBytes(segmentBytes: number): void {
     const { history } = this;
@@ -269,6 +274,7 @@ export abstract class RaftLog implements PlacingLog {
   private cut(offset: RaftOffset): void {
     assert(offset >= this.commitTarget, 'committed entries are never truncated');
     this.pending.truncate(offset);
+    this.flaws = this.flaws.filter((flaw) => flaw.offset < offset);
     abandonTruncated(this);
     this.terms.truncate(offset);
     this.translator.truncate(offset);

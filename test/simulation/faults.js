@@ -250,6 +250,7 @@ export const FAULTS = {
     );
     if (path === undefined || !spendCopy(cluster, node)) return;
     node.kill();
+    node.hasDamage = true;
     node.disk.corrupt(path, random.below(node.disk.peek(path).length));
     cluster.trace(`${path} of node ${node.id} is damaged`);
     await bringBack(cluster, node);

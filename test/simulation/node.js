@@ -8,6 +8,7 @@ import { inlinePool } from '#ipc/pool.js';
 import { addressOf } from '#shards/controller/membership/messages.js';
 import { AREAS, startShard } from '#shards/runtime/start.js';
 import { whenReady } from '#src/node/readiness.js';
+import { RESTORE_ADVICE } from '#storage/journal/reader.js';
 import { TINY_SIZES } from '#storage/sizes.js';
 import { SimulatedDisk } from '../support/disk.js';
 import { ProcessClock } from '../support/process-clock.js';
@@ -31,6 +32,8 @@ export class SimulatedNode {
   /** What stopped the last run, if it matched `toleratedFailure`. Any other failure fails the simulation. */
   failure = null;
   toleratedFailure = null;
+  /** A file was damaged on purpose. If the node then refuses to start, it gets an empty disk, as its message advises. */
+  hasDamage = false;
   formatVersion = FORMAT_VERSION;
   generation = 0;
   #machine = null;
@@ -125,9 +128,16 @@ export class SimulatedNode {
     this.shards = [];
   }
 
+  #rebuild() {
+    this.kill();
+    this.wipe();
+    this.start();
+  }
+
   #failWith(clock) {
     return (error) =>
       clock.soon(() => {
+        if (this.hasDamage && error.message.includes(RESTORE_ADVICE)) return this.#rebuild();
         if (!this.toleratedFailure?.test(error.message)) throw error;
         this.failure = error;
         this.kill();

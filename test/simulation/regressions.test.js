@@ -42,17 +42,25 @@ for (const [field, position] of [
 for (const role of ['leader', 'follower']) {
   t.test(`a ${role} that restarts with a damaged batch, of which its journal has no copy, is repaired`, async (t) => {
     const { cluster, leader, followers, group, write, readAll } = await onePartition();
-    const values = Array.from({ length: 6 }, (_, index) => `<${index}>`.padEnd(10_000));
-    for (const value of values) {
-      await write(value);
-      await cluster.advance(50);
-    }
     const node = role === 'leader' ? leader : followers[0];
+    const { statistics } = node.replica(group).log.context;
+    const values = [];
+    // The small batch says that the large one is committed. A checkpoint would spare recovery from reading either.
+    for (let isStaged = false; !isStaged; ) {
+      const { placedBytes, checkpoints } = statistics;
+      for (const value of [`<${values.length}>`.padEnd(10_000), 'small']) {
+        values.push(value);
+        await write(value);
+        await cluster.advance(100);
+      }
+      isStaged = statistics.placedBytes > placedBytes && statistics.checkpoints === checkpoints;
+    }
     node.kill();
-    const path = node.disk.paths().find((each) => each.endsWith('.log') && node.disk.peek(each).includes('<5>'));
-    node.disk.corrupt(path, node.disk.peek(path).indexOf('<5>') + 5000);
+    const label = values.at(-2).trim();
+    const path = node.disk.paths().find((each) => each.endsWith('.log') && node.disk.peek(each).includes(label));
+    node.disk.corrupt(path, node.disk.peek(path).indexOf(label) + 5000);
     node.start();
-    await cluster.until(() => node.logs.some(({ message }) => /offset 5: .*; repairing it/.test(message)));
+    await cluster.until(() => node.logs.some(({ message }) => /checksum is wrong; repairing it/.test(message)));
     await cluster.settle();
     t.same(
       cluster.replicasOf(group).map(({ log }) => log.damage),

@@ -1,5 +1,6 @@
 // Large batches that go straight to their segments.
 import t from 'tap';
+import { Throttle } from '#storage/disk/throttle.js';
 import { Inspector } from '#storage/inspect/inspector.js';
 import {
   batchOf,
@@ -138,16 +139,34 @@ t.test('damage to placed blocks is named, and takes only its own log offline unt
   t.same([node.log(1).damage, await commitAll(node)], [null, [FIRST, large('damaged'), 'after']]);
 });
 
-t.test('a damaged batch that is uncommitted counts as damage until a copy covers it', async (t) => {
-  const { node } = await withDamagedMiddle(false);
+t.test('damage to a batch that is not known to be committed stops the start, unless it was truncated', async (t) => {
+  const { node, path } = await withDamagedMiddle(false);
+  await t.rejects(node.restart(), { name: 'OperatorError', message: new RegExp(`${path} is damaged at byte`) });
+
+  const other = await listedLog();
+  other.log.appendBatch(batchOf(large('damaged')), 1);
+  other.log.truncate(1);
+  await other.node.run(flushed(other.log));
+  other.node.disk.corrupt(other.path, other.node.disk.peek(other.path).indexOf('<damaged>') + 5000);
+  await other.node.restart();
+  t.same([other.node.log(1).damage, await commitAll(other.node)], [null, [FIRST]]);
+});
+
+t.test('a read error at the start stops it, and the batch is there once the error has passed', async (t) => {
+  const { node, log, path } = await listedLog();
+  log.appendBatch(batchOf(large(1)), 1);
+  await node.run(flushed(log));
+  node.disk = node.disk.crash();
+  node.disk.intercept = (operation, each) => (operation === 'read' && each === path ? 'EIO' : undefined);
+  await t.rejects(node.run(node.open()), { name: 'OperatorError', message: /\.log cannot be read \(EIO/ });
   await node.restart();
-  await node.restart('close');
-  const message = 'the batch at offset 1 of topic-1-0 is damaged';
-  t.equal(node.log(1).damage, message);
-  const short = node.create(3);
-  await node.write(short, [batchOf(FIRST)]);
-  await node.run(copyLog(short, node.log(1)));
-  t.equal(node.log(1).damage, message);
-  await node.run(copyLog(node.log(2), node.log(1)));
-  t.equal(node.log(1).damage, null);
+  t.same(await commitAll(node), [FIRST, large(1)]);
+});
+
+t.test('placed writes and other I/O take turns, so that neither starves', async (t) => {
+  const throttle = new Throttle(new SharedArrayBuffer(4), 1);
+  const order = [];
+  const run = (name) => throttle.run(async () => order.push(name), name.startsWith('placed'));
+  await Promise.all(['first', 'a', 'b', 'c', 'placed 1', 'placed 2', 'placed 3', 'placed 4'].map(run));
+  t.same(order, ['first', 'placed 1', 'a', 'placed 2', 'b', 'placed 3', 'c', 'placed 4']);
 });

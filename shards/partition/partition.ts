@@ -71,6 +71,12 @@ export class Partition implements Service {
     return this.checkEpoch(epoch) || (this.replica.isLeader ? ErrorCode.none : this.notLeaderError);
   }
 
+  warm(depth: number): number {
+    if (depth === 0) return this.changes;
+    if (depth === 1) return this.replica.group + (this.rules?.maxBytes ?? 0);
+    return this.replica.log.warm(depth - 2);
+  }
+
   onAssigned(): void {
     const settings = this.replica.partition?.topic.settings;
     if (settings === undefined) return;

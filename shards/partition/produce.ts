@@ -2,6 +2,7 @@ import type { Clock } from '../../ipc/clock.js';
 import { Deadlines } from '../../ipc/deadlines.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import { BATCH_HEADER_BYTES, Compression, compression as compressionOf } from '../../ipc/records/batch.js';
+import { warmAhead } from '../../ipc/warm.js';
 import { recodeBatch } from '../../storage/records/recode.js';
 import { type Fault, validateBatch } from '../../storage/records/validate.js';
 import { AppendBatches } from '../messages/partitions.js';
@@ -52,8 +53,11 @@ export function serveAppends(shard: Shard, partitions: Partitions): void {
   shard.handlers.onRequest(AppendBatches, ({ transactionalId, addsPartition, timeoutMs, batches }, from, sequence) => {
     const request = new AppendRequest(from, sequence, transactionalId, addsPartition);
     const nowMs = shard.clock.now();
-    for (const { group, records } of batches) {
-      const partition = partitions.get(group);
+    const targets = batches.map(({ group }) => partitions.get(group));
+    for (let index = 0; index < batches.length; index++) {
+      warmAhead(targets, index);
+      const partition = targets[index];
+      const { records } = batches[index] as (typeof batches)[number];
       const isCompressed = records.length >= BATCH_HEADER_BYTES && compressionOf(records) !== Compression.none;
       (isCompressed ? startCompressed : start)(partition, new Append(request, partition), records, nowMs);
     }

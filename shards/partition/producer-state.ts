@@ -79,7 +79,7 @@ export function findOriginal(known: Producer, records: Buffer): RecentBatch | un
 }
 
 export function expectedSequence(known: Producer, epoch: number): number {
-  const last = known.epoch === epoch ? known.recent[known.recent.length - 1] : undefined;
+  const last = known.epoch === epoch ? known.recent.at(-1) : undefined;
   return last === undefined ? 0 : (last.lastSequence + 1) % SEQUENCES;
 }
 

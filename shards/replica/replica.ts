@@ -262,6 +262,16 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     if (this.group === CONTROLLER_GROUP) this.shard.groups.scheduler.flushSoon(this);
   }
 
+  warm(depth: number): number {
+    const { raft, batchFollowers } = this;
+    if (depth === 0) return this.group + batchFollowers.length;
+    if (depth === 1) return raft.commit + raft.wantedCopies + this.inSync.length + this.proposals.warm();
+    if (depth === 2) return raft.followers.length + raft.membership.revision;
+    let sum = raft.membership.voters.length;
+    for (const follower of batchFollowers) sum += Number(follower.onBatch === undefined);
+    return sum;
+  }
+
   onDurable(): void {
     if (this.isRunning) onDurable(this.raft);
   }

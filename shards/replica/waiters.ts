@@ -11,6 +11,10 @@ export class Waiters {
   private first: Place | null = null;
   private last: Place | null = null;
 
+  warm(): number {
+    return Number(this.first === null);
+  }
+
   add(position: number, waiter: Waiter): void {
     const place = { position, waiter, next: null };
     if (this.last === null) this.first = place;

@@ -9,6 +9,7 @@ import type { WriteBehind } from './write-behind.js';
 
 /** A file takes no page until it is larger, or is read, so that idle partitions cost only their bytes. */
 const SMALL_FILE_BYTES = 2048;
+const NO_ADDRESS = -1;
 
 export interface FileContext {
   readonly disk: Disk;
@@ -32,6 +33,8 @@ export class PagedFile {
   private written: number;
   private flushed: number;
   private dirty: Page[] = [];
+  /** That of the last of them, or NO_ADDRESS. Most appends need nothing else. */
+  private lastAddress = NO_ADDRESS;
   private writing: Promise<void> | null = null;
   private discarded = false;
 
@@ -59,7 +62,7 @@ export class PagedFile {
   tail(): Buffer {
     const length = this.size - this.writableEnd;
     if (length <= 0) return EMPTY;
-    const page = this.dirty[this.dirty.length - 1];
+    const page = this.dirty.at(-1);
     if (!page) return this.parked;
     const address = page.address + (this.writableEnd % PAGE_BYTES);
     return copyOf(this.context.cache.arena.subarray(address, address + length));
@@ -68,10 +71,9 @@ export class PagedFile {
   append(bytes: Buffer): void {
     assert(!this.sealed && !this.discarded);
     const { arena } = this.context.cache;
-    const last = this.dirty[this.dirty.length - 1];
     const inPage = this.size % PAGE_BYTES;
-    if (last && inPage > 0 && inPage + bytes.length <= PAGE_BYTES) {
-      copyInto(arena, last.address + inPage, bytes);
+    if (this.lastAddress !== NO_ADDRESS && inPage > 0 && inPage + bytes.length <= PAGE_BYTES) {
+      copyInto(arena, this.lastAddress + inPage, bytes);
       this.size += bytes.length;
     } else if (this.size + bytes.length <= SMALL_FILE_BYTES && this.pages.size === 0) {
       this.parked = Buffer.concat([this.parked, bytes]);
@@ -197,7 +199,7 @@ export class PagedFile {
   private dirtyPageAtEnd(): Page {
     const { cache, writeBehind } = this.context;
     const index = Math.floor(this.size / PAGE_BYTES);
-    const last = this.dirty[this.dirty.length - 1];
+    const last = this.dirty.at(-1);
     if (last?.index === index) return last;
     const page = last ? cache.take(this.pages, index) : this.pinnedPage(index);
     if (last) page.validFrom = 0;
@@ -206,6 +208,7 @@ export class PagedFile {
     this.writeAge = cache.age;
     this.parked = EMPTY;
     this.dirty.push(page);
+    this.lastAddress = page.address;
     cache.dirty.used++;
     return page;
   }
@@ -278,6 +281,7 @@ export class PagedFile {
   private releaseDirty(count: number): void {
     const { cache } = this.context;
     for (const page of this.dirty.splice(0, count)) cache.unpin(page);
+    if (this.dirty.length === 0) this.lastAddress = NO_ADDRESS;
     cache.dirty.used -= count;
   }
 

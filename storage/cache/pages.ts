@@ -232,7 +232,7 @@ export class Pins {
   ) {}
 
   add(page: Page): void {
-    if (this.pages[this.pages.length - 1] === page) return;
+    if (this.pages.at(-1) === page) return;
     this.cache.pin(page);
     this.pages.push(page);
     this.budget.used++;

@@ -1,5 +1,6 @@
 import type { Clock } from '../../ipc/clock.js';
 import { copyInto } from '../../ipc/codec/bytes.js';
+import { type Warmable, warmAhead } from '../../ipc/warm.js';
 import type { Background } from '../background.js';
 import { ceilToBlock, type Disk } from '../disk/disk.js';
 import { PREFIX_BYTES } from '../log/entry.js';
@@ -27,7 +28,7 @@ const BUSY_MS = 1000;
 const PLACING_DEPTH = 2;
 
 /** Hears that a commit in which it had a record is durable. */
-export interface Participant {
+export interface Participant extends Warmable {
   onFlushed(): void;
 }
 
@@ -146,7 +147,7 @@ export class Journal {
 
   /** Calls back, in order, once everything recorded so far is durable. */
   afterFlush(callback: () => void): void {
-    const last = this.queue[this.queue.length - 1];
+    const last = this.queue.at(-1);
     if (last) last.callbacks.push(callback);
     else this.options.clock.soon(callback);
   }
@@ -312,7 +313,11 @@ export class Journal {
     this.writeBeganMs = null;
     if (commit.slab) commit.slab.unwrittenCommits--;
     this.startWrite();
-    for (const participant of commit.participants) participant.onFlushed();
+    const { participants } = commit;
+    for (let index = 0; index < participants.length; index++) {
+      warmAhead(participants, index);
+      participants[index]?.onFlushed();
+    }
     for (const callback of commit.callbacks) callback();
     if (this.options.staging.canReclaim && !this.reclaiming) {
       this.reclaiming = true;

@@ -17,6 +17,8 @@ export class History implements Place {
   segments: readonly Segment[] = [];
   /** Where Raft can resume from: compaction drops hidden entries, and leaves gaps. */
   replicableFrom: RaftOffset;
+  /** Kept apart from the list: with many partitions, each object on the way to it is a cache miss. */
+  private last: Segment | null = null;
 
   constructor(
     private readonly context: Context,
@@ -37,8 +39,14 @@ export class History implements Place {
   }
 
   get active(): Segment | null {
-    const last = this.segments[this.segments.length - 1];
-    return last && !last.sealed ? last : null;
+    return this.last?.sealed === false ? this.last : null;
+  }
+
+  warm(depth: number): number {
+    const { last } = this;
+    if (last === null || depth > 1) return 0;
+    if (depth === 0) return last.raft + this.settings.segmentBytes;
+    return last.file.size + last.index.from + last.createdMs + last.maxTimestamp;
   }
 
   /** The index of the last segment that begins at or before `offset`. */
@@ -78,6 +86,7 @@ export class History implements Place {
 
   setSegments(segments: readonly Segment[]): void {
     this.segments = segments;
+    this.last = segments.at(-1) ?? null;
     for (const segment of segments) segment.terms = this.terms;
     this.replicableFrom = segments.findLast(({ compacted }) => compacted)?.raft ?? segments[0]?.base.raft ?? this.raft;
   }

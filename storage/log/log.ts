@@ -19,6 +19,7 @@ import {
   type TimedOffset,
   type Transfer,
 } from './types.js';
+import { Watermark } from './watermark.js';
 
 export type * from './types.js';
 
@@ -231,7 +232,7 @@ export class Log extends RaftLog {
     this.resetTo(snapshot, segments);
     this.damage = null;
     // Rule 3: segments, terms and state machines change in one record.
-    this.watermark.note(this.record(RecordKind.state, this.encodeState(snapshot.owner)), this.end);
+    Watermark.note(this, this.record(RecordKind.state, this.encodeState(snapshot.owner)), this.end);
     this.owner.restore(snapshot.owner as Buffer);
     await this.discardAfterFlush(replaced);
   }

@@ -31,58 +31,66 @@ const SLACK_ENTRIES = 64;
 /** The entries of one log that are not yet committed. */
 export class PendingList {
   bytes = 0;
-  private entries: PendingEntry[] = [];
+  /** Those from `head` up to `tail`. The array is kept as it empties: a new one would outlive the young heap. */
+  private entries: (PendingEntry | undefined)[] = [undefined];
   private head = 0;
+  private tail = 0;
 
   get first(): PendingEntry | undefined {
-    return this.entries[this.head];
+    return this.head < this.tail ? this.entries[this.head] : undefined;
   }
 
   all(): PendingEntry[] {
-    return this.entries.slice(this.head);
+    return this.entries.slice(this.head, this.tail) as PendingEntry[];
+  }
+
+  warm(depth: number): number {
+    return depth === 0
+      ? this.entries.length
+      : depth === 1
+        ? Number(this.entries[0] === undefined)
+        : (this.first?.term ?? 0);
   }
 
   push(entry: PendingEntry): void {
-    this.entries.push(entry);
+    this.entries[this.tail++] = entry;
     this.bytes += entry.bytes.length;
     if (entry.slab) entry.slab.pendingEntries++;
   }
 
   shift(): void {
-    this.release(this.entries[this.head++] as PendingEntry);
-    if (this.head === this.entries.length || (this.head > SLACK_ENTRIES && this.head * 2 > this.entries.length)) {
-      this.entries = this.all();
-      this.head = 0;
-    }
+    this.release(this.head++);
+    if (this.head > SLACK_ENTRIES && this.head * 2 > this.tail) this.entries = this.all();
+    else if (this.head < this.tail) return;
+    this.tail -= this.head;
+    this.head = 0;
   }
 
   /** Removes the entries from `offset` on. */
   truncate(offset: number): void {
-    while (this.entries.length > this.head && (this.entries.at(-1) as PendingEntry).end > offset) {
-      const entry = this.entries.pop() as PendingEntry;
-      assert(entry.offset >= offset, 'a truncation must not split an entry');
-      this.release(entry);
+    while (this.tail > this.head && this.at(this.tail - 1).end > offset) {
+      assert(this.at(this.tail - 1).offset >= offset, 'a truncation must not split an entry');
+      this.release(--this.tail);
     }
   }
 
   /** The entry that holds `offset`, and as many after it as fit in `maxBytes`. */
   from(offset: RaftOffset, maxBytes: number): PendingEntry[] {
-    const { entries } = this;
-    const before = lastPassing(entries.length, (index) => (entries[index] as PendingEntry).end <= offset);
-    const first = Math.max(this.head, before + 1);
+    const { head, tail } = this;
+    const first = head + 1 + lastPassing(tail - head, (index) => this.at(head + index).end <= offset);
     let last = first;
-    for (let bytes = 0; last < entries.length; last++) {
-      bytes += (entries[last] as PendingEntry).bytes.length;
+    for (let bytes = 0; last < tail; last++) {
+      bytes += this.at(last).bytes.length;
       if (bytes > maxBytes && last > first) break;
     }
-    return entries.slice(first, last);
+    return this.entries.slice(first, last) as PendingEntry[];
   }
 
   /** Copies the last bytes of the entries to before `end` in `target`. Returns how many bytes they fall short by. */
   copyEnd(target: Buffer, end: number): number {
     let missing = end;
-    for (let index = this.entries.length - 1; index >= this.head && missing > 0; index--) {
-      const piece = (this.entries[index] as PendingEntry).bytes.subarray(-missing);
+    for (let index = this.tail - 1; index >= this.head && missing > 0; index--) {
+      const piece = this.at(index).bytes.subarray(-missing);
       missing -= piece.length;
       copyInto(target, missing, piece);
     }
@@ -90,8 +98,8 @@ export class PendingList {
   }
 
   detachFrom(slab: Slab): void {
-    for (let index = this.head; index < this.entries.length; index++) {
-      const entry = this.entries[index] as PendingEntry;
+    for (let index = this.head; index < this.tail; index++) {
+      const entry = this.at(index);
       if (entry.slab !== slab) continue;
       entry.bytes = copyOf(entry.bytes);
       entry.slab = null;
@@ -99,7 +107,13 @@ export class PendingList {
     }
   }
 
-  private release(entry: PendingEntry): void {
+  private at(index: number): PendingEntry {
+    return this.entries[index] as PendingEntry;
+  }
+
+  private release(index: number): void {
+    const entry = this.at(index);
+    this.entries[index] = undefined;
     this.bytes -= entry.bytes.length;
     if (entry.slab) entry.slab.pendingEntries--;
   }

@@ -18,16 +18,17 @@ import { ballotCodec, type LogState, type Snapshot, segmentBytesCodec, truncatio
 import { Terms } from './terms.js';
 import { Translator } from './translator.js';
 import type { LogIdentity, LogOwner, Vote } from './types.js';
-import { Watermark } from './watermark.js';
+import { type Watched, Watermark } from './watermark.js';
 
 /** The half of a log that Raft drives: votes, appends, truncation and commitment, all kept in the journal. */
-export abstract class RaftLog implements PlacingLog {
+export abstract class RaftLog implements PlacingLog, Watched {
   readonly identity: LogIdentity;
   readonly group: number;
   term: number;
   vote: Vote | null;
   end: RaftOffset;
   kafkaEnd: KafkaOffset;
+  durable: RaftOffset;
   /** Known to be committed. `committed` lags it while the cache is congested or a snapshot is arriving. */
   commitTarget: RaftOffset;
   history: History;
@@ -39,7 +40,7 @@ export abstract class RaftLog implements PlacingLog {
   protected terms: Terms;
   protected translator: Translator;
   readonly pending = new PendingList();
-  protected readonly watermark: Watermark;
+  lastMark: Watermark | null = null;
   /** While it is above zero, nothing is applied. */
   protected commitHolds = 0;
   /** The damaged batches that replay has met. */
@@ -62,15 +63,11 @@ export abstract class RaftLog implements PlacingLog {
     this.kafkaEnd = this.history.kafka;
     this.commitTarget = this.committed;
     for (const bytes of pending) this.accept(bytes, null);
-    this.watermark = new Watermark(this.end, () => this.dropped || this.owner.onDurable());
+    this.durable = this.end;
   }
 
   get committed(): RaftOffset {
     return this.history.raft;
-  }
-
-  get durable(): RaftOffset {
-    return this.watermark.durable;
   }
 
   /** 0 for an empty log. */
@@ -106,7 +103,7 @@ export abstract class RaftLog implements PlacingLog {
   saveVote(term: number, vote: Vote | null): void {
     this.term = term;
     this.vote = vote;
-    this.watermark.note(this.record(RecordKind.vote, ballotCodec.encode({ term, vote })), this.end);
+    Watermark.note(this, this.record(RecordKind.vote, ballotCodec.encode({ term, vote })), this.end);
   }
 
   abstract checkpoint(): Promise<void>;
@@ -134,7 +131,7 @@ export abstract class RaftLog implements PlacingLog {
   truncate(offset: RaftOffset): void {
     if (offset >= this.end) return;
     this.cut(offset);
-    this.watermark.note(this.record(RecordKind.truncate, truncationCodec.encode(offset)), this.end);
+    Watermark.note(this, this.record(RecordKind.truncate, truncationCodec.encode(offset)), this.end);
   }
 
   /** Calls back, in order, once everything recorded so far is durable. */
@@ -164,6 +161,18 @@ export abstract class RaftLog implements PlacingLog {
     return this.pending.from(offset, maxBytes);
   }
 
+  onDurable(): void {
+    if (!this.dropped) this.owner.onDurable();
+  }
+
+  warm(depth: number): number {
+    if (depth === 0) return this.end + this.commitHolds;
+    const { pending, history } = this;
+    const owned = this.owner.warm?.(depth - 1) ?? 0;
+    if (depth === 1) return owned + pending.bytes + history.raft + this.terms.last;
+    return owned + pending.warm(depth - 2) + history.warm(depth - 2);
+  }
+
   detachFrom(slab: Slab): void {
     this.pending.detachFrom(slab);
   }
@@ -177,7 +186,7 @@ export abstract class RaftLog implements PlacingLog {
     else if (kind === RecordKind.truncate) this.cut(truncationCodec.decode(body));
     else if (kind === RecordKind.vote) ({ term: this.term, vote: this.vote } = ballotCodec.decode(body));
     else if (kind === RecordKind.segmentBytes) this.useSegmentBytes(segmentBytesCodec.decode(body));
-    this.watermark.durable = this.end;
+    this.durable = this.end;
   }
 
   /**
@@ -203,7 +212,7 @@ export abstract class RaftLog implements PlacingLog {
     const terms = new Terms(snapshot.terms);
     const continues = committed === 0 || this.termAt(advance(committed, -1)) === terms.last;
     const kept = continues ? this.pending.all().filter(({ offset }) => offset >= committed) : [];
-    if (!continues) this.watermark.truncate(this.committed);
+    if (!continues) Watermark.truncate(this, this.committed);
     this.pending.truncate(0);
     this.terms = terms;
     this.translator = new Translator(snapshot.hidden);
@@ -253,7 +262,7 @@ export abstract class RaftLog implements PlacingLog {
 
   private acceptIn(commit: Commit, bytes: Buffer, slab: Slab | null): Entry {
     const entry = this.accept(bytes, slab);
-    this.watermark.note(commit, this.end);
+    Watermark.note(this, commit, this.end);
     return entry;
   }
 
@@ -278,7 +287,7 @@ export abstract class RaftLog implements PlacingLog {
     abandonTruncated(this);
     this.terms.truncate(offset);
     this.translator.truncate(offset);
-    this.watermark.truncate(offset);
+    Watermark.truncate(this, offset);
     this.end = offset;
     this.kafkaEnd = this.translator.toKafka(offset);
   }

@@ -83,7 +83,7 @@ export function readBatches(history: History, cache: PageCache, request: ReadReq
   assert(offset >= history.localStart && offset <= history.kafka, 'the caller checks the range of a read');
   const { segments } = history;
   const read = new BatchRead(cache, request, earlier(request.end, history.kafka));
-  const last = segments[segments.length - 1];
+  const last = segments.at(-1);
   if (last) last.file.readAge = cache.age;
   if (offset >= read.end) return read;
 

@@ -36,7 +36,7 @@ export class Terms {
   }
 
   containing(offset: RaftOffset): TermStart | undefined {
-    const last = this.starts[this.starts.length - 1];
+    const last = this.starts.at(-1);
     return last && last.raft <= offset ? last : this.starts[lastWhere(this.starts, ({ raft }) => raft <= offset)];
   }
 

@@ -11,7 +11,7 @@ export class Translator {
   constructor(private runs: HiddenRun[]) {}
 
   noteHidden(raft: RaftOffset, kafka: KafkaOffset): void {
-    const last = this.runs[this.runs.length - 1];
+    const last = this.runs.at(-1);
     if (last?.kafka === kafka) last.count++;
     else this.runs.push({ raft, kafka, count: 1 });
   }
@@ -19,7 +19,7 @@ export class Translator {
   /** The Kafka offset of the first record at or after `offset`, which must not have been trimmed. */
   toKafka(offset: RaftOffset): KafkaOffset {
     const { runs } = this;
-    const last = runs[runs.length - 1];
+    const last = runs.at(-1);
     const run = last && last.raft <= offset ? last : runs[lastWhere(runs, ({ raft }) => raft <= offset)];
     return toKafka(offset, run ? run.raft - run.kafka + Math.min(run.count, offset - run.raft) : 0);
   }

@@ -1,3 +1,4 @@
+import type { Warmable } from '../../ipc/warm.js';
 import type { KafkaOffset, RaftOffset } from '../offsets.js';
 import type { Entry } from './entry.js';
 
@@ -23,7 +24,7 @@ export interface Vote {
 }
 
 /** Whoever keeps state that follows a log: its Raft replica. */
-export interface LogOwner {
+export interface LogOwner extends Partial<Warmable> {
   /** The snapshot at `log.committed`. */
   save(): Buffer;
   /** Takes a snapshot, on recovery or install. Not called for a log that has never had one. */

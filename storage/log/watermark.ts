@@ -1,38 +1,51 @@
+import type { Warmable } from '../../ipc/warm.js';
 import type { Commit, Participant } from '../journal/journal.js';
 import { earlier, type RaftOffset } from '../offsets.js';
+
+export interface Watched extends Warmable {
+  durable: RaftOffset;
+  /** What the log waits for, newest first. */
+  lastMark: Watermark | null;
+  onDurable(): void;
+}
 
 /**
  * Rule 1: how much of a log is durable. Each commit vouches for the end that the log had when it last wrote to that
  * commit, less whatever has been truncated since.
  */
 export class Watermark implements Participant {
-  /** One for each commit that the log is waiting for, oldest first. */
-  private readonly ends: RaftOffset[] = [];
-  private lastCommit: Commit | null = null;
-
-  constructor(
-    public durable: RaftOffset,
-    private readonly onDurable: () => void,
+  private constructor(
+    private readonly log: Watched,
+    private commit: Commit | null,
+    private end: RaftOffset,
+    private previous: Watermark | null,
   ) {}
 
-  note(commit: Commit, end: RaftOffset): void {
-    if (commit === this.lastCommit) {
-      this.ends[this.ends.length - 1] = end;
+  static note(log: Watched, commit: Commit, end: RaftOffset): void {
+    const last = log.lastMark;
+    if (last?.commit === commit) {
+      last.end = end;
       return;
     }
-    this.lastCommit = commit;
-    this.ends.push(end);
-    commit.participants.push(this);
+    log.lastMark = new Watermark(log, commit, end, last);
+    commit.participants.push(log.lastMark);
   }
 
-  truncate(offset: RaftOffset): void {
-    this.durable = earlier(this.durable, offset);
-    for (const [index, end] of this.ends.entries()) this.ends[index] = earlier(end, offset);
+  static truncate(log: Watched, offset: RaftOffset): void {
+    log.durable = earlier(log.durable, offset);
+    for (let mark = log.lastMark; mark !== null; mark = mark.previous) mark.end = earlier(mark.end, offset);
+  }
+
+  warm(depth: number): number {
+    return this.log.warm(depth);
   }
 
   onFlushed(): void {
-    this.durable = this.ends.shift() as RaftOffset;
-    if (this.ends.length === 0) this.lastCommit = null;
-    this.onDurable();
+    const { log } = this;
+    this.commit = null;
+    this.previous = null;
+    if (log.lastMark === this) log.lastMark = null;
+    log.durable = this.end;
+    log.onDurable();
   }
 }

@@ -1,7 +1,6 @@
 /** Faults put into the built code from outside, to show that the simulator would find them. `plant` returns an undo. */
 import { Machine } from '#shards/machines/machine.js';
 import { Replica } from '#shards/replica/replica.js';
-import { RaftLog } from '#storage/log/raft-log.js';
 
 function replace({ prototype }, name, change) {
   const original = Object.getOwnPropertyDescriptor(prototype, name);
@@ -30,11 +29,7 @@ export const PLANTED_BUGS = {
     faults: ['ambushAll', 'slowDisk'],
     check: /no committed entry is lost|one value per offset|no acknowledged loss/,
     plant: () =>
-      replace(RaftLog, 'durable', () => ({
-        get() {
-          return this.end;
-        },
-      })),
+      before(Replica, 'start', ({ log }) => Object.defineProperty(log, 'durable', { get: () => log.end, set() {} })),
   },
 
   'forget-vote': {

@@ -10,6 +10,8 @@ import type { Handlers } from './handlers.js';
 export interface Outlet {
   /** Copies the frame before it returns, and delivers frames in order, never within this call. */
   send(frame: Writer): void;
+  /** Hands on now what would otherwise wait for the end of the turn. */
+  publish?(): void;
   /** Bytes accepted and not yet handed on. */
   readonly backlogBytes: number;
 }
@@ -75,6 +77,11 @@ export class Exchange {
     return new Promise((resolve, reject) =>
       this.request(call, request, (reply) => (reply === null ? reject(new ExchangeClosed(call.name)) : resolve(reply))),
     );
+  }
+
+  /** Lets the other side start on what has been sent, before this side turns to long work. */
+  hurry(): void {
+    this.outlet.publish?.();
   }
 
   /** Stops waiting for a reply. */

@@ -120,7 +120,7 @@ export class RingWriter implements Outlet {
     this.publish();
   };
 
-  private publish(): void {
+  publish(): void {
     if (this.published === this.written) return;
     this.published = this.written;
     this.memory.announce(Slot.published, this.published, Slot.readerAsleep);

@@ -12,6 +12,8 @@ import { PartitionRead } from './read.js';
 const WAIT_GRAIN_MS = 5;
 /** A fetch that has data starts no further slow read after this long, so that it beats the client's timeout. */
 const SLOW_READS_MS = 500;
+/** The gateway sends such an answer while the shard reads the next. */
+const LARGE_FETCH_BYTES = 256 << 10;
 
 interface Fetches {
   readonly shard: Shard;
@@ -26,7 +28,10 @@ export function serveFetches(shard: Shard, partitions: Partitions): void {
   const fetches: Fetches = { shard, partitions, deadlines, unanswered: new Map(), pinned: new Map() };
   shard.onStop(() => deadlines.stop());
   shard.handlers.onRequest(ReadBatches, (request, from, sequence) => {
-    const fetch = new Fetch(fetches, request, (reads) => from.reply(ReadBatches, sequence, reads));
+    const fetch = new Fetch(fetches, request, (reads, bytes) => {
+      from.reply(ReadBatches, sequence, reads);
+      if (bytes >= LARGE_FETCH_BYTES) from.hurry();
+    });
     fetches.unanswered.set(request.id, fetch);
     fetch.read();
   });
@@ -48,7 +53,7 @@ class Fetch implements Watcher, Expiring {
   constructor(
     private readonly fetches: Fetches,
     private readonly request: Decoded<typeof readRequest>,
-    private readonly answer: (reads: PartitionRead[]) => void,
+    private readonly answer: (reads: PartitionRead[], bytes: number) => void,
   ) {
     this.mayWait = request.maxWaitMs > 0;
   }
@@ -124,6 +129,6 @@ class Fetch implements Watcher, Expiring {
     if (request.watchesIdle) for (const read of reads) read.watchIfIdle();
     const pinned = reads.filter((read) => read.pinned !== null);
     if (pinned.length > 0) fetches.pinned.set(request.id, pinned);
-    this.answer(reads);
+    this.answer(reads, this.bytes);
   }
 }

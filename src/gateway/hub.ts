@@ -10,6 +10,8 @@ import { Traffic } from './traffic.js';
 /** A flood of bad clients must not flood the log. */
 const COMPLAINTS_PER_PERIOD = 20;
 const COMPLAINT_PERIOD_MS = 10_000;
+/** A turn makes one write of this size, so that new requests reach the shards between such writes, and not after all. */
+const LONG_WRITE_BYTES = 256 << 10;
 
 /** What the connections of one gateway share. */
 export class Hub {
@@ -66,7 +68,7 @@ export class Hub {
   schedule(connection: Connection): void {
     if (connection.isScheduled) return;
     connection.isScheduled = true;
-    if (this.scheduled.push(connection) === 1) setImmediate(this.serviceAll);
+    this.enqueue(connection);
   }
 
   complain(client: string, fault: string): void {
@@ -79,10 +81,23 @@ export class Hub {
     logger[level]({ client }, `Closing a connection because ${fault}`);
   }
 
+  private enqueue(connection: Connection): void {
+    if (this.scheduled.push(connection) === 1) setImmediate(this.serviceAll);
+  }
+
   private readonly serviceAll = (): void => {
     const { scheduled } = this;
     this.scheduled = [];
     this.answersAtMs = -Infinity;
-    for (const connection of scheduled) connection.service();
+    let hasWrittenLong = false;
+    for (const connection of scheduled) {
+      if (connection.outbox.unsentBytes < LONG_WRITE_BYTES) connection.service();
+      else if (hasWrittenLong) this.enqueue(connection);
+      else {
+        hasWrittenLong = true;
+        for (const shard of this.broker.shards.all) shard.hurry();
+        connection.service();
+      }
+    }
   };
 }

@@ -1,7 +1,8 @@
 /** Ranged reads of an object, checked. They reject with a `StoreError` or `ObjectDamage`. */
+import { crc32c } from '@node-rs/crc32';
 import type { ObjectStore } from '../../storage/objects/object-store.js';
 import { dataBytesOf, type Extent } from './manifest.js';
-import { type Chunk, checked, ObjectDamage, type ObjectIndex, storedIndex } from './stored.js';
+import { type Chunk, ObjectDamage, type ObjectIndex, storedIndex } from './stored.js';
 
 type Allocate = (bytes: number) => Buffer;
 
@@ -29,24 +30,26 @@ export function downloadRun(
   allocate: Allocate,
   schedule: (request: () => Promise<boolean>) => Promise<boolean>,
 ): Promise<Buffer>[] {
-  const awaited: { bytes: number; resolve(bytes: Buffer): void; reject(error: unknown): void }[] = [];
-  const arrivals = chunks.map(({ bytes, checksum }) =>
-    new Promise<Buffer>((resolve, reject) => awaited.push({ bytes, resolve, reject })).then((whole) =>
-      checked(key, whole, checksum),
-    ),
+  const awaited: { chunk: Chunk; resolve(bytes: Buffer): void; reject(error: unknown): void }[] = [];
+  const arrivals = chunks.map(
+    (chunk) => new Promise<Buffer>((resolve, reject) => awaited.push({ chunk, resolve, reject })),
   );
   let target: Buffer | null = null;
   let filled = 0;
+  let checksum = 0;
   const take = (piece: Buffer): void => {
     for (let at = 0, [next] = awaited; at < piece.length && next !== undefined; [next] = awaited) {
-      target ??= allocate(next.bytes);
+      target ??= allocate(next.chunk.bytes);
       const copied = piece.copy(target, filled, at);
+      // A piece at a time, while it is in the processor's cache.
+      checksum = crc32c(piece.subarray(at, at + copied), checksum);
       at += copied;
       filled += copied;
       if (filled < target.length) return;
-      awaited.shift()?.resolve(target);
-      target = null;
-      filled = 0;
+      awaited.shift();
+      if (checksum === next.chunk.checksum) next.resolve(target);
+      else next.reject(new ObjectDamage(key, 'is damaged'));
+      [target, filled, checksum] = [null, 0, 0];
     }
   };
   const range = { position: chunks[0]?.position ?? 0, bytes: chunks.reduce((sum, { bytes }) => sum + bytes, 0) };

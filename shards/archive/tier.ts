@@ -36,11 +36,12 @@ export class Tier implements RemoteTier {
   }
 
   read(offset: KafkaOffset, maxBytes: number): Promise<RemoteBatches | Unavailable> {
-    return this.query(async (remote, { downloads }, report) => {
+    return this.query(async (remote, { downloads, shard }, report) => {
       downloads.counts.reads++;
-      // First, so that the run includes the chunk that is wanted now.
-      if (this.streams.includes(offset)) remote.readAhead(offset, report).catch(report);
       const batches = await remote.read(offset, maxBytes);
+      // Once the answer is on its way.
+      if (this.streams.includes(offset))
+        shard.clock.soon(() => remote.readAhead(batches.endOffset, report).catch(report));
       this.streams = [batches.endOffset, ...this.streams.filter((end) => end !== offset)].slice(0, MAX_STREAMS);
       return batches;
     });

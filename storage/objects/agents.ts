@@ -3,8 +3,8 @@ import http from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 
-/** Larger reads were no cheaper, as they leave the processor's cache. */
-const READ_BYTES = 256 * 1024;
+/** Larger reads leave the processor's cache. */
+const READ_BYTES = 1024 * 1024;
 /** As in the agents that the SDK makes for itself. */
 const OPTIONS = { keepAlive: true, maxSockets: 50 };
 

@@ -17,7 +17,17 @@ const THREADS = [
 ];
 
 /** Every start loads these, and finding their many files costs more than running them. Other packages stay outside. */
-const INLINED = ['pino', 'commander', 'comlink', 'dot-properties', 'ms', 'fastest-levenshtein', '@exodus/bytes'];
+const INLINED = [
+  'pino',
+  'commander',
+  'comlink',
+  'dot-properties',
+  'ms',
+  'fastest-levenshtein',
+  '@exodus/bytes',
+  'lru-cache',
+  'p-limit',
+];
 
 /** The bench starts programs by paths relative to its own modules. */
 const benchStaysOutside = {

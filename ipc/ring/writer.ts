@@ -5,6 +5,7 @@ import { entryBytes, KIND_BITS, Kind, RingMemory, Slot, WORD_BYTES } from './lay
 
 /** With this much gathered, the reader gains more by starting now than the writer saves by waking it once. */
 const EARLY_PUBLISH_BYTES = 128 << 10;
+const EARLY_PUBLISH_FRAMES = 64;
 const FULL = -1;
 
 interface Waiting {
@@ -21,6 +22,7 @@ export class RingWriter implements Outlet {
   private readonly longestFrameBytes: number;
   private written = 0;
   private published = 0;
+  private unpublishedFrames = 0;
   /** The reader's position when last looked at. */
   private consumed = 0;
   private publishing = false;
@@ -51,7 +53,8 @@ export class RingWriter implements Outlet {
       return;
     }
     frame.copyTo(this.memory.bytes, at);
-    if (((this.written - this.published) | 0) >= EARLY_PUBLISH_BYTES) this.publish();
+    const unpublishedBytes = (this.written - this.published) | 0;
+    if (++this.unpublishedFrames >= EARLY_PUBLISH_FRAMES || unpublishedBytes >= EARLY_PUBLISH_BYTES) this.publish();
     else if (!this.publishing) {
       this.publishing = true;
       setImmediate(this.publishAtEndOfTurn);
@@ -123,6 +126,7 @@ export class RingWriter implements Outlet {
   publish(): void {
     if (this.published === this.written) return;
     this.published = this.written;
+    this.unpublishedFrames = 0;
     this.memory.announce(Slot.published, this.published, Slot.readerAsleep);
   }
 }

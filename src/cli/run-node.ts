@@ -2,13 +2,12 @@
 import type { Flags } from '../config/flags.js';
 import { resolveConfig } from '../config/node-config.js';
 import { PASSWORD_VARIABLE } from '../config/security-config.js';
-import { openLogOutput } from '../node/log-output.js';
-import { Node } from '../node/node.js';
+import { createNode } from '../node/launch.js';
 import { exitWith } from './exit.js';
 
 export async function runNode(flags: Flags): Promise<void> {
   const config = resolveConfig(flags, process.env[PASSWORD_VARIABLE]);
-  const node = new Node(config, { writeLog: await openLogOutput(), onFailure: exitWith });
+  const node = await createNode(config, exitWith);
 
   let isStopping = false;
   const stop = async (signal: NodeJS.Signals): Promise<void> => {

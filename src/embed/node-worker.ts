@@ -4,8 +4,8 @@ import { workerData } from 'node:worker_threads';
 import { expose } from 'comlink';
 import { throwUncaught } from '../../ipc/errors.js';
 import type { Broker } from '../kafka/broker.js';
-import { openLogOutput } from '../node/log-output.js';
-import { type Endpoints, Node } from '../node/node.js';
+import { createNode } from '../node/launch.js';
+import type { Endpoints, Node } from '../node/node.js';
 import { when } from '../node/readiness.js';
 import type { BrokerOptions, TopicOptions } from './api.js';
 import { toConfig } from './options.js';
@@ -20,8 +20,7 @@ function broker(): Broker {
 
 const control = {
   async start(options: BrokerOptions): Promise<Endpoints> {
-    const writeLog = await openLogOutput();
-    node = new Node(toConfig(options), { writeLog, onFailure: throwUncaught });
+    node = await createNode(toConfig(options), throwUncaught);
     return node.start();
   },
   createTopics: (topics: readonly (string | TopicOptions)[]): Promise<void> => ensureTopics(broker(), topics),

@@ -7,7 +7,7 @@ import { ClusterView } from '../../ipc/cluster/view.js';
 import { FORMAT_VERSION } from '../../ipc/codec/compile.js';
 import { OperatorError } from '../../ipc/errors.js';
 import { CONTROLLER_GROUP } from '../../ipc/placement.js';
-import { ShardThreads, type ThreadEvents } from '../../shards/entry.js';
+import type { ShardThreads } from '../../shards/entry.js';
 import { AwaitBucket } from '../../shards/messages/archive.js';
 import { AskGateway, NO_ANSWER } from '../../shards/messages/relay.js';
 import type { ServingNode } from '../admin/route.js';
@@ -23,7 +23,7 @@ import { features, handlers } from '../kafka/index.js';
 import { ensureFirstUser } from '../security/first-user.js';
 import { Security } from '../security/security.js';
 import { lockDirectory } from './lock.js';
-import { type MemoryPlan, planMemory } from './memory.js';
+import type { MemoryPlan } from './memory.js';
 import { createDataDirectory, type NodeFile, recordStart } from './node-file.js';
 import { whenReady } from './readiness.js';
 import type { NodeTls } from './tls.js';
@@ -43,8 +43,6 @@ export class Node {
   /** Its `node` field is added once the data directory has said which node this is. */
   logger: Logger;
   broker: Broker | undefined;
-  private readonly memory: MemoryPlan;
-  private readonly threads: ShardThreads;
   /** What `stop` undoes, last first. */
   private readonly cleanUps: (() => unknown)[] = [];
   private serving: ServingNode | null = null;
@@ -54,11 +52,11 @@ export class Node {
 
   constructor(
     private readonly config: NodeConfig,
-    events: ThreadEvents,
+    private readonly memory: MemoryPlan,
+    private readonly threads: ShardThreads,
+    writeLog: (line: string) => void,
   ) {
-    this.logger = pino({ level: config.logLevel, base: null }, { write: events.writeLog });
-    this.memory = planMemory(config.memoryBytes, config.shards);
-    this.threads = new ShardThreads(config.shards, events);
+    this.logger = pino({ level: config.logLevel, base: null }, { write: writeLog });
   }
 
   /** Resolves once clients are served, which a node that founds or joins a cluster may wait long for. */

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { FORMAT_VERSION } from '#ipc/codec/compile.js';
+import { RecordKind } from '#storage/journal/format.js';
+import { pointerCodec } from '#storage/journal/pointer.js';
 import { spawnBroker } from '../support/broker.js';
 import { clientOf, produceValues, readPartition } from '../support/client.js';
 import { FIXTURE_SETTINGS, kafkaOf } from './format-sample.js';
@@ -31,3 +33,16 @@ for (const format of formats) {
     t.equal(await produceValues(client, 'plain', 0, ['new']), 9);
   });
 }
+
+// Only a load of megabytes writes one, so the fixture has none.
+t.test('a pointer record of format 1 is read', async (t) => {
+  const body = Buffer.from('04736567' + '0000000000001000' + '00002000' + '0368640274', 'hex');
+  const pointer = {
+    segment: 'seg',
+    position: 4096,
+    middleBytes: 8192,
+    head: Buffer.from('hd'),
+    tail: Buffer.from('t'),
+  };
+  t.same([RecordKind.pointer, pointerCodec.decode(body)], [10, pointer]);
+});

@@ -79,12 +79,16 @@ t.test('a full ring shows a backlog, and reports when it has drained', async (t)
   reader.stop();
 });
 
-t.test('a turn publishes once, reads a bounded slice, and an idle reader sleeps', async (t) => {
+t.test('a turn publishes in runs of frames, reads a bounded slice, and an idle reader sleeps', async (t) => {
   const ring = createRing();
   const { slots } = new RingMemory(ring);
   const writer = new RingWriter(ring);
-  for (let index = 0; index < 5000; index++) writer.send(frameOf(content(4, index)));
-  t.equal(slots[Slot.published], 0);
+  const positions = new Set();
+  for (let index = 0; index < 5000; index++) {
+    writer.send(frameOf(content(4, index)));
+    positions.add(slots[Slot.published]);
+  }
+  t.ok(positions.size > 1 && positions.size < 100);
   const { frames, reader } = collect(ring);
   await turn();
   t.ok(frames.length > 0 && frames.length < 5000);

@@ -99,6 +99,20 @@ t.test('a full ring holds writes back until one is answered', async (t) => {
   await until(() => produce.calls.length === 4);
 });
 
+t.test('long replies that are due together take a turn each, and all arrive', async (t) => {
+  const fetch = manual(Fetch);
+  const { connect, ring } = await startGateway(t, [fetch.handler]);
+  const hurries = t.capture(ring, 'hurry');
+  const clients = await Promise.all([connect(), connect(), connect()]);
+  for (const client of clients) client.send(Fetch, 11, FETCH);
+  await until(() => fetch.calls.length === 3);
+  for (const { context } of fetch.calls) context.reply(fetched(Buffer.alloc(MIB)));
+  await new Promise(setImmediate);
+  t.equal(hurries().length, 1);
+  for (const client of clients)
+    t.equal((await client.receive(Fetch, 11)).responses[0].partitions[0].records.length, MIB);
+});
+
 t.test('pages are released once: when written, when the socket goes, or at once if it has gone', async (t) => {
   const fetch = manual(Fetch);
   const { connect } = await startGateway(t, [fetch.handler]);

@@ -35,7 +35,7 @@ export async function startGateway(t, handlers, options = {}) {
   const logger = pino({ level: 'info' }, { write: (line) => logs.push(JSON.parse(line)) });
   const config = { scram: false, tls: null, superuser: null, ...options.security };
   const security = new Security(config, view, inlinePool, clock);
-  const ring = { backlogBytes: 0 };
+  const ring = { backlogBytes: 0, hurry() {} };
   const broker = { nodeId: 0, view, settings, shards: { all: [ring] }, pool: inlinePool, security, clock, logger };
   const hub = new Hub(broker, new Router(handlers, features), incomingBytes);
 

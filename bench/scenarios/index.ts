@@ -11,7 +11,7 @@ import { groupJoin } from './group-join.js';
 import { endurance, housekeeping } from './housekeeping.js';
 import { partitions, partitionsWithFewFiles } from './partitions.js';
 import { produceScenarios, tlsScenarios } from './produce.js';
-import { catchUp, drainUnderLoad, fanOut, readBack, tail } from './reads.js';
+import { catchUp, drainUnderLoad, fanOut, largeReadBack, readBack, tail } from './reads.js';
 import { realClientScenarios } from './real-clients.js';
 import { startUp, storedStartUp } from './start-up.js';
 import { tieredDiscard, tieredProduce, tieredRead } from './tiered.js';
@@ -19,7 +19,7 @@ import { transactions } from './transactions.js';
 
 export const SCENARIOS: readonly Scenario[] = [
   ...produceScenarios,
-  ...[readBack, catchUp, tail, fanOut, drainUnderLoad, endToEnd],
+  ...[readBack, largeReadBack, catchUp, tail, fanOut, drainUnderLoad, endToEnd],
   ...[transactions, commits, groupJoin, ...realClientScenarios, commandLine],
   ...[gateway, ...tlsScenarios, acls, housekeeping, endurance],
   ...[startUp, storedStartUp, partitions, partitionsWithFewFiles],
@@ -30,7 +30,7 @@ export const SCENARIOS: readonly Scenario[] = [
 /** Small records come first, since their many requests warm a broker up soonest. */
 export const SETS: Readonly<Record<string, readonly string[]>> = {
   core: ['start-up', 'small', 'bulk', 'wide', 'single', 'read-back'],
-  reads: ['catch-up', 'tail', 'fan-out', 'backlog', 'end-to-end'],
+  reads: ['read-back-large', 'catch-up', 'tail', 'fan-out', 'backlog', 'end-to-end'],
   extremes: ['tiny-records', 'huge-records', 'one-partition', 'many-connections', 'many-partitions'],
   clients: [...realClientScenarios, commandLine].map(({ name }) => name),
   coordinators: ['transactions', 'commits', 'group-join'],

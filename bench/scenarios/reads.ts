@@ -8,6 +8,8 @@ import { run } from '../targets/local.js';
 const CONNECTIONS = 4;
 /** How much is written for each second that a trial is meant to last. */
 const BYTES_PER_SECOND = 400e6;
+/** This much fits in Millrace's cache under the default --memory, as it does in the system's cache for Kafka. */
+const CACHED_BYTES = 800e6;
 
 function backlog(trial: Trial, factor = 1): ReturnType<typeof filledTopic> {
   return filledTopic(trial, factor * BYTES_PER_SECOND * trial.options.seconds);
@@ -23,14 +25,25 @@ async function drain(trial: Trial, topic: TopicMetadata, ends: readonly number[]
   return [...throughput(window, 'record'), rate('bandwidth', consumer.bytes / window.seconds / 1e6, 'MB/s')];
 }
 
-export const readBack: Scenario = {
-  name: 'read-back',
-  summary: 'write bulk, then read it from offset 0',
-  async run(trial) {
-    const { topic, ends } = await backlog(trial);
-    return drain(trial, topic, ends);
-  },
-};
+function readBackOf(name: string, summary: string, bytesOf: (seconds: number) => number): Scenario {
+  return {
+    name,
+    summary,
+    async run(trial) {
+      const { topic, ends } = await filledTopic(trial, bytesOf(trial.options.seconds));
+      return drain(trial, topic, ends);
+    },
+  };
+}
+
+export const readBack = readBackOf('read-back', 'write up to 800 MB of bulk, then read it from offset 0', (seconds) =>
+  Math.min(CACHED_BYTES, BYTES_PER_SECOND * seconds),
+);
+export const largeReadBack = readBackOf(
+  'read-back-large',
+  'the same with 2.4 GB, which is more than the default --memory',
+  () => 3 * CACHED_BYTES,
+);
 
 export const catchUp: Scenario = {
   name: 'catch-up',

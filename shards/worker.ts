@@ -9,6 +9,7 @@ import { systemClock } from '../ipc/clock.js';
 import { ClusterView } from '../ipc/cluster/view.js';
 import { openFileBudget } from '../ipc/descriptor-budgets.js';
 import { OperatorError, throwUncaught } from '../ipc/errors.js';
+import { backgroundThreads } from '../ipc/file-threads.js';
 import { Mesh } from '../ipc/links/mesh.js';
 import type { PeerTls } from '../ipc/links/peer-tls.js';
 import { TcpNetwork } from '../ipc/links/tcp.js';
@@ -24,8 +25,6 @@ import type { RunningShard } from './runtime/running-shard.js';
 import type { Environment } from './runtime/shard.js';
 import { startShard } from './runtime/start.js';
 import { gatherStatistics } from './runtime/statistics.js';
-
-const DEFAULT_FILE_THREADS = 4;
 
 const { controlPort, hostPort } = workerData as Record<'controlPort' | 'hostPort', MessagePort>;
 const host = wrap<HostControl>(hostPort);
@@ -70,8 +69,7 @@ async function createEnvironment(options: ShardOptions): Promise<Environment> {
   });
   await peers.listen();
 
-  const fileThreads = Number(process.env.UV_THREADPOOL_SIZE) || DEFAULT_FILE_THREADS;
-  const backgroundLimit = Math.max(1, fileThreads - count);
+  const backgroundLimit = backgroundThreads(count);
   return {
     ...common,
     index,

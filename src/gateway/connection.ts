@@ -66,7 +66,7 @@ export class Connection implements Receiver {
       'encrypted' in accepted
         ? accepted.on('data', (chunk: Buffer) => this.receive(chunk, chunk.length))
         : readInPlace(accepted, this);
-    this.outbox = new Outbox(this.socket, () => {
+    this.outbox = new Outbox(this.socket, hub.senders, () => {
       if (this.inbox.length > 0 || this.outbox.unsentBytes > 0 || this.isFinishing) hub.schedule(this);
     });
     this.socket.on('error', (error) => {
@@ -77,6 +77,8 @@ export class Connection implements Receiver {
       this.hasEnded = true;
       this.pump();
     });
+    // Until then the socket may read into the inbox's memory.
+    this.socket.on('close', () => this.inbox.clear());
     this.socket.resume();
   }
 
@@ -134,7 +136,6 @@ export class Connection implements Receiver {
     this.throttling?.cancel();
     this.claim?.budget.cancel(this.claim);
     this.reservation?.budget.give(this.reservation.bytes);
-    this.inbox.clear();
     this.outbox.abandon();
     this.hub.forget(this);
   }

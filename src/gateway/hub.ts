@@ -1,9 +1,12 @@
+import { isMainThread } from 'node:worker_threads';
+import { SENDING_THREADS } from '../../ipc/file-threads.js';
 import type { Broker } from '../kafka/broker.js';
 import type { Handler } from '../kafka/handler.js';
 import { Budget } from './budget.js';
 import { BufferPool } from './buffer-pool.js';
 import type { Connection } from './connection.js';
 import { WINDOW_BYTES } from './limits.js';
+import type { Senders } from './outbox.js';
 import type { Router } from './router.js';
 import { Traffic } from './traffic.js';
 
@@ -19,6 +22,8 @@ export class Hub {
   readonly window = Buffer.allocUnsafeSlow(WINDOW_BYTES);
   readonly connections = new Set<Connection>();
   readonly traffic = new Traffic();
+  /** None in a worker, which can be ended at any moment, and then closes its sockets without waiting. */
+  readonly senders: Senders = { free: isMainThread ? SENDING_THREADS : 0 };
   readonly maxRequestBytes: number;
   /** Apart, so that senders who stall halfway cannot hold up small writes, nor long polls any write. */
   readonly budgets: { readonly smallWrites: Budget; readonly largeWrites: Budget; readonly largeOthers: Budget };

@@ -1,8 +1,25 @@
 import type { Socket } from 'node:net';
+import { PlainSocket } from '../../ipc/socket.js';
 import type { Request } from './request.js';
 
 /** Up to this size, joining replies costs less than handing the socket a list. */
 const JOIN_BYTES = 16 << 10;
+/** From this size on, the system's copying is worth another thread. */
+const THREAD_BYTES = 1536 << 10;
+
+/** The threads on which a gateway's connections can write. */
+export interface Senders {
+  free: number;
+}
+
+function withoutFirst(pieces: readonly Buffer[], bytes: number): Buffer[] {
+  let skipped = bytes;
+  return pieces.flatMap((piece) => {
+    const rest = piece.subarray(Math.max(0, skipped));
+    skipped -= piece.length;
+    return rest.length > 0 ? rest : [];
+  });
+}
 
 /** One connection's requests from their start until their replies are written, in order and one write at a time. */
 export class Outbox {
@@ -18,9 +35,12 @@ export class Outbox {
   private writingReleases = 0;
   /** No further reply goes out, because the socket has gone or an earlier answer was to close it. */
   private muted = false;
+  /** A thread may be reading the memory of the replies that are being written. */
+  private isLent = false;
 
   constructor(
     private readonly socket: Socket,
+    private readonly senders: Senders,
     private readonly onWritten: () => void,
   ) {}
 
@@ -59,6 +79,27 @@ export class Outbox {
     this.pieces = [];
     this.writingBytes = this.unsentBytes;
     this.writingReleases = this.releases.length;
+    const mayLend = this.writingBytes >= THREAD_BYTES && this.senders.free > 0;
+    if (mayLend && socket instanceof PlainSocket && socket.canLend) this.lend(socket, pieces);
+    else this.write(pieces);
+  }
+
+  /** Call once the socket is destroyed, after which only a sending thread reads the replies' memory. */
+  abandon(): void {
+    this.muted = true;
+    this.pieces = [];
+    for (const release of this.releases.splice(this.isLent ? this.writingReleases : 0)) release();
+    this.unsentBytes = this.writingBytes = 0;
+    this.writingReleases = this.releases.length;
+    for (let request = this.oldest; request !== null; ) {
+      const { next } = request;
+      request.abandon();
+      request = next;
+    }
+  }
+
+  private write(pieces: Buffer[]): void {
+    const { socket } = this;
     if (pieces.length === 1) socket.write(pieces[0] as Buffer, this.written);
     else if (this.writingBytes <= JOIN_BYTES) socket.write(Buffer.concat(pieces, this.writingBytes), this.written);
     else {
@@ -70,17 +111,15 @@ export class Outbox {
     }
   }
 
-  /** Call once the socket is destroyed, after which nothing reads the replies' memory. */
-  abandon(): void {
-    this.muted = true;
-    this.pieces = [];
-    this.unsentBytes = this.writingBytes = this.writingReleases = 0;
-    for (const release of this.releases.splice(0)) release();
-    for (let request = this.oldest; request !== null; ) {
-      const { next } = request;
-      request.abandon();
-      request = next;
-    }
+  private lend(socket: PlainSocket, pieces: Buffer[]): void {
+    this.senders.free--;
+    this.isLent = true;
+    socket.writeOnThread(pieces, (bytes) => {
+      this.senders.free++;
+      this.isLent = false;
+      if (socket.destroyed || bytes === this.writingBytes) this.written();
+      else this.write(withoutFirst(pieces, bytes));
+    });
   }
 
   private readonly written = (): void => {

@@ -2,7 +2,7 @@ import { systemClock } from '../../ipc/clock.js';
 import { OperatorError } from '../../ipc/errors.js';
 import type { Surroundings } from '../context.js';
 import { FileDisk } from '../disk/file-disk.js';
-import { entrySpan, isIntact } from '../log/entry.js';
+import { entrySpan } from '../log/entry.js';
 import { copyEntries } from '../log/transfer.js';
 import { DamageError } from '../log/types.js';
 import { Scan } from '../segments/scan.js';
@@ -52,8 +52,8 @@ export class Inspector {
           yield describeEntry(entry, withRecords);
         }
       }
-      for (const { bytes, end } of log.journalled.all()) {
-        if (!isIntact(bytes, 0, bytes.length)) throw new OperatorError(`${log.damage.join('; ')}.`);
+      for (const { bytes, offset, end } of log.journalled.all()) {
+        if (log.flaws[0]?.offset === offset) throw new OperatorError(`${log.flaws[0].message}.`);
         yield { ...describeEntry(bytes, withRecords), ...(end > log.committed && { uncommitted: true }) };
       }
     }
@@ -66,7 +66,7 @@ export class Inspector {
       const { topic, partition } = log.state.identity;
       verdict.logs++;
       verdict.bytes += log.journalled.bytes;
-      verdict.damage.push(...log.damage.map((message) => `${topic}-${partition}: ${message}`));
+      verdict.damage.push(...log.flaws.map(({ message }) => `${topic}-${partition}: ${message}`));
       for (const segment of log.segments) {
         verdict.segments++;
         verdict.bytes += segment.size;

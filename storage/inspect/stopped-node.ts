@@ -18,7 +18,7 @@ export class StoredLog implements Replayer {
   readonly segments: Segment[];
   readonly journalled = new PendingList();
   /** Found in the batches to which the journal points. */
-  readonly damage: string[] = [];
+  flaws: { offset: RaftOffset; message: string }[] = [];
   ballot: LogState['ballot'];
   committed: RaftOffset;
   end: RaftOffset;
@@ -38,7 +38,7 @@ export class StoredLog implements Replayer {
   }
 
   replay(kind: number, body: Buffer, commitTarget: RaftOffset, pointer?: FollowedPointer): void {
-    if (pointer?.damage) this.damage.push(pointer.damage);
+    if (pointer?.damage) this.flaws.push({ offset: this.end, message: pointer.damage });
     this.committed = later(this.committed, commitTarget);
     if (kind === RecordKind.append) {
       const entry = new PendingEntry(this.end, body, null);
@@ -47,6 +47,7 @@ export class StoredLog implements Replayer {
     } else if (kind === RecordKind.truncate) {
       this.end = truncationCodec.decode(body);
       this.journalled.truncate(this.end);
+      this.flaws = this.flaws.filter(({ offset }) => offset < this.end);
     } else if (kind === RecordKind.vote) {
       this.ballot = ballotCodec.decode(body);
     }

@@ -1,13 +1,12 @@
 /** The record that stands for a batch whose whole blocks went straight to its segment. */
 import { codec } from '../../ipc/codec/compile.js';
 import { type Decoded, int32, int64, records, string, struct } from '../../ipc/codec/schema.js';
-import { OperatorError } from '../../ipc/errors.js';
 import { BATCH_HEADER_BYTES } from '../../ipc/records/batch.js';
 import { ceilToBlock, type Disk, floorToBlock, isUnreadable } from '../disk/disk.js';
 import { entryKafkaOffset, isIntact } from '../log/entry.js';
 import { DamageError } from '../log/types.js';
 import { segmentPath } from '../segments/format.js';
-import { RESTORE_ADVICE } from './reader.js';
+import { unreadable } from './reader.js';
 
 /** The segment has the entry's middle from `position` on. */
 const pointer = struct({ segment: string, position: int64, middleBytes: int32, head: records, tail: records });
@@ -18,6 +17,8 @@ export const pointerCodec = codec(pointer);
 export interface FollowedPointer extends Pointer {
   readonly entry: Buffer;
   readonly damage: string | null;
+  /** The damage is a read error, which may pass. */
+  readonly isUnread?: true;
 }
 
 /**
@@ -44,11 +45,14 @@ export class PointerReader {
     const path = segmentPath(segment);
     if ((this.window?.length ?? 0) < middleBytes) this.window = disk.allocate(2 * middleBytes);
     const middle = (this.window as Buffer).subarray(0, middleBytes);
-    const bytesRead = await disk.read(path, position, [middle]).catch((error) => {
+    let bytesRead: number;
+    try {
+      bytesRead = await disk.read(path, position, [middle]);
+    } catch (error) {
       if (!isUnreadable(error)) throw error;
-      // The error may pass, and going on would give up the only way to the batch.
-      throw new OperatorError(`${disk.describe(path)} cannot be read (${error.message}): ${RESTORE_ADVICE}`);
-    });
+      const damage = unreadable(disk.describe(path), String((error as NodeJS.ErrnoException).code));
+      return { ...pointer, entry: Buffer.concat([head, middle.fill(0), tail]), damage, isUnread: true };
+    }
     const entry = Buffer.concat([head, middle.fill(0, bytesRead), tail]);
     if (bytesRead === middleBytes && isIntact(entry, 0, entry.length)) return { ...pointer, entry, damage: null };
     const reason = bytesRead === middleBytes ? 'its checksum is wrong' : 'the file is missing or cut short';

@@ -15,6 +15,10 @@ import {
 
 export const RESTORE_ADVICE = 'restore the data directory, or empty it so that this node is rebuilt from its peers';
 
+export function unreadable(file: string, code: string): string {
+  return `${file} cannot be read (${code}). Fix that and start again. If it cannot be fixed, ${RESTORE_ADVICE}`;
+}
+
 /** Reads the commits of one stream through `window`, which is aligned memory. */
 export class StreamReader {
   /** Where `findLast` met the beginning of a commit after the last intact one. */
@@ -105,7 +109,7 @@ export class StreamReader {
       const path = journalPath(this.stream, sequence);
       const bytes = await this.disk.read(path, position, [window]).catch((error) => {
         if (!isUnreadable(error)) throw error;
-        throw new OperatorError(`${this.disk.describe(path)} cannot be read (${error.code}): ${RESTORE_ADVICE}`);
+        throw new OperatorError(unreadable(this.disk.describe(path), error.code));
       });
       this.held = { sequence, from: position, to: position + bytes };
     }

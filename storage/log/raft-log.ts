@@ -180,6 +180,8 @@ export abstract class RaftLog implements PlacingLog, Watched {
   /** Repeats what a journal record did. `body` is a private copy. */
   replay(kind: number, body: Buffer, commitTarget: RaftOffset, pointer?: FollowedPointer): void {
     this.commit(commitTarget);
+    // Going on would give up the only way to the batch.
+    if (pointer?.isUnread) throw new OperatorError(pointer.damage as string);
     if (pointer) replayPlacement(this, pointer);
     if (pointer?.damage) this.flaws = [...this.flaws, { offset: this.end, message: pointer.damage }];
     if (kind === RecordKind.append) this.accept(body, null);

@@ -29,6 +29,8 @@ function filesWith({ disk }, text) {
   return disk.paths().filter((path) => disk.peek(path).includes(text));
 }
 
+const verify = (node) => new Inspector({ ...node, logger: console }, DIRECTORY_ID).verify({});
+
 async function commitAll(node) {
   await node.write(node.log(1), []);
   return node.run(valuesOf(node.log(1)));
@@ -129,8 +131,7 @@ async function withDamagedMiddle(isCommitted) {
 t.test('damage to placed blocks is named, and takes only its own log offline until a copy repairs it', async (t) => {
   const { node, path } = await withDamagedMiddle(true);
   const message = new RegExp(`/data/${path} is damaged at byte \\d+, offset 1: `);
-  const inspector = new Inspector({ ...node, logger: console }, DIRECTORY_ID);
-  t.match((await node.run(inspector.verify({}))).damage, [message]);
+  t.match((await node.run(verify(node))).damage, [message]);
   await node.restart();
   t.match([node.log(1).damage, node.log(1).end, node.log(2).damage], [message, 3, null]);
   await node.restart('close');
@@ -148,6 +149,7 @@ t.test('damage to a batch that is not known to be committed stops the start, unl
   other.log.truncate(1);
   await other.node.run(flushed(other.log));
   other.node.disk.corrupt(other.path, other.node.disk.peek(other.path).indexOf('<damaged>') + 5000);
+  t.same((await other.node.run(verify(other.node))).damage, []);
   await other.node.restart();
   t.same([other.node.log(1).damage, await commitAll(other.node)], [null, [FIRST]]);
 });
@@ -158,7 +160,9 @@ t.test('a read error at the start stops it, and the batch is there once the erro
   await node.run(flushed(log));
   node.disk = node.disk.crash();
   node.disk.intercept = (operation, each) => (operation === 'read' && each === path ? 'EIO' : undefined);
-  await t.rejects(node.run(node.open()), { name: 'OperatorError', message: /\.log cannot be read \(EIO/ });
+  const message = /\.log cannot be read \(EIO\)\. Fix that and start again/;
+  t.match(await node.run(verify(node)), { logs: 1, damage: [message] }, 'the inspector reads on');
+  await t.rejects(node.run(node.open()), { name: 'OperatorError', message });
   await node.restart();
   t.same(await commitAll(node), [FIRST, large(1)]);
 });

@@ -17,12 +17,14 @@ export interface Sizes {
   readonly checkpointBytes: number;
   /** A segment is written once this much of it waits, and read in pieces of this size. */
   readonly transferBytes: number;
-  /** Entries go straight to their segments while the first three are reached. */
+  /** Entries go straight to their segments while the first four are reached. */
   readonly placing: {
     /** The entry's size, at least two blocks and a batch header. A smaller one is not worth a flush of its own. */
     readonly entryBytes: number;
     /** What has lately waited for the journal. Under a lighter load, one flush is quicker than two. */
     readonly backlogBytes: number;
+    /** The journal's large writes have lately been slower than this. Otherwise the CPU that placing takes is dearer. */
+    readonly slowBytesPerMs: number;
     /** The topic's segment size. Each segment costs a checkpoint of its log. */
     readonly segmentBytes: number;
     /** A commit that has placed this much takes no more, and its blocks are written at once. */
@@ -50,7 +52,7 @@ export function sizesFor(memoryBytes: number, fileThreads = Infinity): Sizes {
     journalFileBytes: 64 * MIB,
     checkpointBytes: 256 * MIB,
     transferBytes: MIB,
-    placing: { entryBytes, backlogBytes: MIB, segmentBytes: 16 * MIB, commitBytes: 2 * MIB },
+    placing: { entryBytes, backlogBytes: MIB, slowBytesPerMs: 400_000, segmentBytes: 16 * MIB, commitBytes: 2 * MIB },
     indexIntervalBytes: 32 * KIB,
     indexCacheBytes: indexMiB * MIB,
     reserveBytes: 1024 * MIB,
@@ -66,7 +68,13 @@ export const TINY_SIZES: Sizes = {
   journalFileBytes: 64 * KIB,
   checkpointBytes: 128 * KIB,
   transferBytes: 16 * KIB,
-  placing: { entryBytes: 8 * KIB + 64, backlogBytes: 0, segmentBytes: 0, commitBytes: 24 * KIB },
+  placing: {
+    entryBytes: 8 * KIB + 64,
+    backlogBytes: 0,
+    slowBytesPerMs: Infinity,
+    segmentBytes: 0,
+    commitBytes: 24 * KIB,
+  },
   indexIntervalBytes: KIB,
   indexCacheBytes: KIB,
   reserveBytes: 512 * KIB,

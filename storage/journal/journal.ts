@@ -20,10 +20,9 @@ import {
   writeRecordHeader,
 } from './format.js';
 import { PlacedWrites } from './placed-writes.js';
+import { Pressure } from './pressure.js';
 import type { Slab, Staging } from './staging.js';
 
-/** The journal counts as busy for this long after it last had a backlog. */
-const BUSY_MS = 1000;
 /** The blocks of this many commits are placed at once, so that the disk works while the next ones are received. */
 const PLACING_DEPTH = 2;
 
@@ -79,7 +78,7 @@ export class Journal {
   private writeBeganMs: number | null = null;
   /** When each placing that is under way began. */
   private readonly placing = new Map<PlacedWrites, number>();
-  private busyAtMs = -Infinity;
+  private readonly pressure: Pressure;
   private scheduled = false;
   private reclaiming = false;
   private nextNumber = 0;
@@ -97,6 +96,7 @@ export class Journal {
     private file: JournalFile,
   ) {
     this.template = headerTemplate(options.stream);
+    this.pressure = new Pressure(options.clock, options.sizes.placing);
   }
 
   get stalledMs(): number {
@@ -104,10 +104,8 @@ export class Journal {
     return nowMs - Math.min(this.writeBeganMs ?? nowMs, ...this.placing.values());
   }
 
-  get isBusy(): boolean {
-    const nowMs = this.options.clock.monotonic();
-    if (this.queuedBytes >= this.options.sizes.placing.backlogBytes) this.busyAtMs = nowMs;
-    return nowMs - this.busyAtMs < BUSY_MS && !this.closed;
+  get isPressed(): boolean {
+    return this.pressure.isHigh(this.queuedBytes) && !this.closed;
   }
 
   /** Adds a record, and returns its commit, whose last bytes are the copy of `body`. They may change in this turn. */
@@ -306,7 +304,9 @@ export class Journal {
 
   private finishWrite(commit: Commit): void {
     const { flushMicroseconds, flushBytes } = this.options.statistics;
-    flushMicroseconds.record(Math.round((this.options.clock.monotonic() - (this.writeBeganMs as number)) * 1000));
+    const elapsedMs = this.options.clock.monotonic() - (this.writeBeganMs as number);
+    this.pressure.noteCommit(commit.end - commit.start, elapsedMs);
+    flushMicroseconds.record(Math.round(elapsedMs * 1000));
     flushBytes.record(commit.end - commit.start + (commit.placed?.bytes ?? 0));
     this.queue.shift();
     this.queuedBytes -= commit.end - commit.start - COMMIT_HEADER_BYTES;

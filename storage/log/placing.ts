@@ -1,5 +1,5 @@
 /**
- * Under load, a large batch is written once: straight to the place that it will have in the open segment. If it never
+ * While the disk is the limit, a large batch is written once: straight to the place that it will have in the open segment. If it never
  * comes to that place, its blocks lie unused past the segment's end. docs/on-disk-format.md has the rules.
  */
 import { copyInto } from '../../ipc/codec/bytes.js';
@@ -32,7 +32,7 @@ export interface Placed {
 /** Records a pointer to a copy of `entry`. Null if the journal is to take the entry itself. */
 export function place(log: PlacingLog, entry: Buffer): Placed | null {
   const { journal, sizes } = log.context;
-  if (entry.length < sizes.placing.entryBytes || isHidden(entry, 0) || !journal.isBusy) return null;
+  if (entry.length < sizes.placing.entryBytes || isHidden(entry, 0) || !journal.isPressed) return null;
   const segment = segmentFor(log, entry.length);
   if (segment === null) return null;
   const position = segment.size + log.pending.bytes;

@@ -2,6 +2,7 @@
 import t from 'tap';
 import { Throttle } from '#storage/disk/throttle.js';
 import { Inspector } from '#storage/inspect/inspector.js';
+import { TINY_SIZES } from '#storage/sizes.js';
 import {
   batchOf,
   copyLog,
@@ -51,12 +52,29 @@ t.test('the middle of a large batch is written once, and small batches around it
 });
 
 t.test('under a light load, the journal takes large batches too', async (t) => {
-  const placing = { entryBytes: 9000, backlogBytes: 25_000, segmentBytes: 0, commitBytes: 24_000 };
+  const placing = { ...TINY_SIZES.placing, backlogBytes: 15_000 };
   const { node, log } = await listedLog({ placing });
-  for (let count = 0; count < 5; count++) await node.write(log, [batchOf(large(count))]);
+  for (let count = 0; count < 400; count++) await node.write(log, [batchOf(large(count))]);
   t.equal(node.store.statistics().placedBytes, 0);
   await node.write(log, Array(5).fill(batchOf(FIRST)));
   t.ok(node.store.statistics().placedBytes > 0);
+});
+
+t.test('batches are placed while the disk is slow, and no longer', async (t) => {
+  const { node, log } = await listedLog({
+    placing: { ...TINY_SIZES.placing, backlogBytes: 9000, slowBytesPerMs: 1000 },
+  });
+  const placesAny = async () => {
+    const before = node.store.statistics().placedBytes;
+    for (let count = 0; count < 200; count++) await node.write(log, Array(3).fill(batchOf(FIRST)));
+    return node.store.statistics().placedBytes > before;
+  };
+  t.notOk(await placesAny());
+  node.disk.extraLatencyMs = 50;
+  t.ok(await placesAny());
+  node.disk.extraLatencyMs = 0;
+  await node.clock.advance(60_000);
+  t.notOk(await placesAny());
 });
 
 t.test('nothing is durable, not even a later small batch, before the placed blocks are', async (t) => {

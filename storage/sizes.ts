@@ -52,7 +52,7 @@ export function sizesFor(memoryBytes: number, fileThreads = Infinity): Sizes {
     journalFileBytes: 64 * MIB,
     checkpointBytes: 256 * MIB,
     transferBytes: MIB,
-    placing: { entryBytes, backlogBytes: MIB, slowBytesPerMs: 400_000, segmentBytes: 16 * MIB, commitBytes: 2 * MIB },
+    placing: { entryBytes, backlogBytes: MIB, slowBytesPerMs: 1_000_000, segmentBytes: 16 * MIB, commitBytes: 2 * MIB },
     indexIntervalBytes: 32 * KIB,
     indexCacheBytes: indexMiB * MIB,
     reserveBytes: 1024 * MIB,

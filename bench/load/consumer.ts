@@ -19,8 +19,6 @@ const STALL_MS = 30_000;
 export class Consumer {
   records = 0;
   bytes = 0;
-  /** `max.partition.fetch.bytes`. */
-  partitionMaxBytes = 2 ** 20;
 
   private readonly offsets: number[];
   private readonly lanes: { connection: Connection; partitions: readonly number[] }[] = [];
@@ -74,10 +72,7 @@ export class Consumer {
         const positions = partitions
           .map((partition) => ({ partition, fetchOffset: this.offsets[partition] as number }))
           .filter(({ partition, fetchOffset }) => fetchOffset < (this.ends?.[partition] ?? Infinity));
-        const request = fetchRequest(this.topic, positions, {
-          maxWaitMs: MAX_WAIT_MS,
-          partitionMaxBytes: this.partitionMaxBytes,
-        });
+        const request = fetchRequest(this.topic, positions, { maxWaitMs: MAX_WAIT_MS });
         if (positions.length === 0) resolve();
         else connection.send(connection.encode(Fetch, request, version), { answered, failed });
       };

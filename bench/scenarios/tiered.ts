@@ -18,8 +18,6 @@ const EARLIEST_LOCAL = -4;
 const BYTES_PER_SECOND = 200e6;
 const STORED_BYTES_PER_RECORD = randomBatch(SHAPES.bulk).length / SHAPES.bulk.recordsPerBatch;
 const READ_PASSES = 5;
-/** The most that one read from the bucket gives. */
-const LARGE_FETCH_BYTES = 4 * 2 ** 20;
 const POLL_MS = 100;
 const PATIENCE_MS = 300_000;
 
@@ -89,14 +87,8 @@ function uploadsEnded(trial: Trial): Promise<void> {
   return until('the last upload', async () => (await uploadLag(trial)) === 0);
 }
 
-async function readFromBucket(
-  trial: Trial,
-  topic: TopicMetadata,
-  ends: readonly number[],
-  fetchBytes?: number,
-): Promise<Window> {
+async function readFromBucket(trial: Trial, topic: TopicMetadata, ends: readonly number[]): Promise<Window> {
   const consumer = await consumerOn(trial, topic, 1);
-  consumer.partitionMaxBytes = fetchBytes ?? consumer.partitionMaxBytes;
   const downloadedBytes = (): Promise<number> => metricOf(trial.local, 'remote_downloaded_bytes_total');
   const before = await downloadedBytes();
   const window = await observe(
@@ -131,20 +123,16 @@ export const tieredRead: Scenario = {
     await objects.downloadRate();
     const plainRates: number[] = [];
     const reads: Window[] = [];
-    const defaultReads: Window[] = [];
     while (reads.length < READ_PASSES) {
       plainRates.push(await objects.downloadRate());
-      reads.push(await readFromBucket(trial, topic, ends, LARGE_FETCH_BYTES));
-      defaultReads.push(await readFromBucket(trial, topic, ends));
+      reads.push(await readFromBucket(trial, topic, ends));
     }
-    const ratesOf = (windows: Window[]): number[] => windows.map(({ count, seconds }) => count / seconds);
-    const readRates = ratesOf(reads);
+    const readRates = reads.map(({ count, seconds }) => count / seconds);
     const [readRate, plainRate] = [median(readRates), median(plainRates)] as [number, number];
     return [
       rate('bandwidth', readRate / 1e6, 'MB/s'),
       context('plain download', plainRate / 1e6, 'MB/s'),
       rate('share of plain', (100 * readRate) / plainRate, '%'),
-      rate('the same with 1 MiB fetches', (100 * (median(ratesOf(defaultReads)) as number)) / plainRate, '%'),
       context('first pass', (readRates[0] as number) / 1e6, 'MB/s'),
       cost('broker CPU', median(reads.map(({ cpuMs, count }) => (cpuMs * 1e6) / count)) as number, 'ms/MB'),
     ];

@@ -7,6 +7,7 @@ import { Produce } from '#ipc/kafka/apis/produce.js';
 import { buildBatch } from '#ipc/records/build.js';
 import { connectionTo } from '../support/client.js';
 import { spawnCluster } from '../support/cluster.js';
+import { seedsOf } from '../support/kafkajs.js';
 import { until } from '../support/process.js';
 
 const TOPIC = 'orders';
@@ -17,7 +18,7 @@ t.setTimeout(180_000);
 const brokers = await spawnCluster(t, { shards: [1, 2, 1] });
 const retry = { retries: 1000, initialRetryTime: 30, maxRetryTime: 200 };
 const kafka = new Kafka({
-  brokers: brokers.map(({ bootstrap }) => bootstrap),
+  brokers: brokers.flatMap(({ bootstrap }) => seedsOf(bootstrap)),
   logLevel: logLevel.NOTHING,
   retry,
 });

@@ -1,5 +1,6 @@
 // Copies NAME-in to NAME-out in transactions. Any error ends the process, and SIGUSR2 kills it inside a transaction.
 import kafkajs from 'kafkajs';
+import { seedsOf } from '../../support/kafkajs.js';
 
 const [bootstrap, name, transactionalId] = process.argv.slice(2);
 const { Kafka, Partitioners, logLevel } = kafkajs;
@@ -10,7 +11,7 @@ process.on('SIGUSR2', () => {
 });
 
 const retry = { initialRetryTime: 50, maxRetryTime: 300, retries: 20 };
-const kafka = new Kafka({ brokers: bootstrap.split(','), logLevel: logLevel.NOTHING, retry });
+const kafka = new Kafka({ brokers: seedsOf(bootstrap), logLevel: logLevel.NOTHING, retry });
 const producer = kafka.producer({ transactionalId, retry, createPartitioner: Partitioners.DefaultPartitioner });
 await producer.connect();
 // kafkajs cannot ask for stable offsets. Beginning a transaction first settles that of the last instance.

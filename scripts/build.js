@@ -13,7 +13,7 @@ const THREADS = [
   'src/embed/node-worker.ts',
   'shards/worker.ts',
   'shards/pool-worker.ts',
-  'storage/objects/writer-thread.ts',
+  'storage/objects/store-thread.ts',
 ];
 
 /** Every start loads these, and finding their many files costs more than running them. Other packages stay outside. */

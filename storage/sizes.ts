@@ -3,11 +3,29 @@ const MIB = 1024 * KIB;
 /** A commit's placed entries are written side by side. With fewer threads, the journal's one write is quicker. */
 const FILE_THREADS_FOR_PLACING = 16;
 
+/** Of one shard. */
+export const UPLOADS_AT_ONCE = 4;
+
+/** How large the pieces of tiered storage are, and the memory that they take beyond the cache's size. */
+export interface ArchiveSizes {
+  /** Batches are uploaded once this much waits, and an object takes no more unless one batch is larger. */
+  readonly objectBytes: number;
+  readonly chunkBytes: number;
+  /** Extents to a page of the manifest. */
+  readonly fanOut: number;
+  /** Pages that uploads keep pinned. */
+  readonly uploadBytes: number;
+  /** Pages for downloaded chunks. Those still on their way get half as much again. */
+  readonly chunkCacheBytes: number;
+  /** For the indexes of objects, and as much for the pages of manifests. */
+  readonly indexCacheBytes: number;
+}
+
 /** How much memory and journal one shard's store uses. Amounts of memory are multiples of 16 KiB. */
 export interface Sizes {
   /** Pages for unwritten data and for reads. */
   readonly cacheBytes: number;
-  /** The largest entry. The cache can overdraw by one for a write and one for a read. */
+  /** The largest entry. Each of the cache's budgets can be overdrawn by one. */
   readonly maxEntryBytes: number;
   /** The largest ordinary journal commit. */
   readonly slabBytes: number;
@@ -36,6 +54,15 @@ export interface Sizes {
   readonly indexCacheBytes: number;
   /** Writes are refused when the disk has less room than this, or than a tenth of its size if that is less. */
   readonly reserveBytes: number;
+  readonly archive: ArchiveSizes;
+}
+
+function archiveSizesFor(cacheMiB: number): ArchiveSizes {
+  const objectBytes = Math.min(32, Math.max(4, cacheMiB >> 4)) * MIB;
+  const chunkBytes = 2 * MIB;
+  const chunkCacheBytes = Math.min(80, Math.max(16, cacheMiB >> 2)) * MIB;
+  const uploadBytes = UPLOADS_AT_ONCE * (objectBytes + chunkBytes);
+  return { objectBytes, chunkBytes, fanOut: 32, uploadBytes, chunkCacheBytes, indexCacheBytes: chunkCacheBytes / 16 };
 }
 
 /** The sizes for a store that may use `memoryBytes`, and shares `fileThreads` for all its I/O but the journal's. */
@@ -44,8 +71,9 @@ export function sizesFor(memoryBytes: number, fileThreads = Infinity): Sizes {
   const slabCount = Math.min(16, Math.max(2, Math.floor(memoryMiB / 32)));
   const indexMiB = Math.ceil(memoryMiB / 16);
   const entryBytes = fileThreads >= FILE_THREADS_FOR_PLACING ? 96 * KIB : Infinity;
+  const cacheMiB = Math.min(3072, memoryMiB - 2 * (slabCount + 1) - indexMiB);
   return {
-    cacheBytes: Math.min(3072, memoryMiB - 2 * (slabCount + 1) - indexMiB) * MIB,
+    cacheBytes: cacheMiB * MIB,
     maxEntryBytes: 101 * MIB,
     slabBytes: 2 * MIB,
     slabCount,
@@ -56,6 +84,7 @@ export function sizesFor(memoryBytes: number, fileThreads = Infinity): Sizes {
     indexIntervalBytes: 32 * KIB,
     indexCacheBytes: indexMiB * MIB,
     reserveBytes: 1024 * MIB,
+    archive: archiveSizesFor(cacheMiB),
   };
 }
 
@@ -78,4 +107,12 @@ export const TINY_SIZES: Sizes = {
   indexIntervalBytes: KIB,
   indexCacheBytes: KIB,
   reserveBytes: 512 * KIB,
+  archive: {
+    objectBytes: KIB,
+    chunkBytes: 512,
+    fanOut: 3,
+    uploadBytes: 256 * KIB,
+    chunkCacheBytes: 256 * KIB,
+    indexCacheBytes: KIB,
+  },
 };

@@ -1,7 +1,7 @@
 import { nextTurn } from '../../ipc/clock.js';
 import type { Partition } from '../../ipc/cluster/view.js';
 import type { TopicSettings } from '../../ipc/settings/topic.js';
-import { DamageError } from '../../storage/log/types.js';
+import { DamageError, type LogRead } from '../../storage/log/types.js';
 import { later } from '../../storage/offsets.js';
 import { raiseStart } from '../lifecycle/log-start.js';
 import type { Tenure, Token } from '../machines/machine.js';
@@ -46,8 +46,8 @@ export class Archiver {
     return this.isUploadDue || this.isExpiryDue || this.hasHole || replica.log.kafkaStart > manifest.startOffset;
   }
 
-  /** Rejects with a fault of the store. `buffer` holds the object while it is uploaded. */
-  async runRound(buffer: Buffer): Promise<void> {
+  /** Rejects with a fault of the store. */
+  async runRound(): Promise<void> {
     const { machine, replica } = this.archive;
     const token = await machine.sync();
     if (token === null) return;
@@ -55,7 +55,7 @@ export class Archiver {
     if (this.hasHole) await raiseStart(replica, replica.log.localStart);
     if (this.isExpiryDue) await this.expire(manifest);
 
-    const command = await this.decide(manifest, token, buffer);
+    const command = await this.decide(manifest, token);
     if (command !== null) {
       const { status } = await machine.propose(token, [command], { fenced: true });
       if (status === 'concurrent_modification' || status === 'inconsistent_update') this.bucket.counts.lostRaces++;
@@ -85,14 +85,14 @@ export class Archiver {
   }
 
   private get isUploadDue(): boolean {
-    const { shard, limits } = this.bucket;
+    const { shard } = this.bucket;
     const { manifest, replica, waitingBytes, waitingSinceMs, isEnabled } = this.archive;
     if (!isEnabled || this.settings['remote.log.copy.disable']) return false;
     const stable = lastStableOffset(shard, replica);
     if (stable <= manifest.endOffset) return false;
     const waitedMs = shard.clock.monotonic() - (waitingSinceMs ?? -Infinity);
     return (
-      waitingBytes >= limits.objectBytes ||
+      waitingBytes >= shard.sizes.archive.objectBytes ||
       replica.log.sealedEnd > manifest.endOffset ||
       waitedMs >= shard.settings['remote.log.manager.task.interval.ms']
     );
@@ -117,7 +117,7 @@ export class Archiver {
     if (start > replica.log.kafkaStart) await raiseStart(replica, start);
   }
 
-  private async decide(manifest: Manifest, token: Token, buffer: Buffer): Promise<Command | null> {
+  private async decide(manifest: Manifest, token: Token): Promise<Command | null> {
     const { machine, replica } = this.archive;
     if (manifest.revision > machine.state.manifest.revision) return { kind: 'adopt', manifest };
     if (this.isTurnedOff) return manifest.endOffset > 0 ? { kind: 'clear' } : null;
@@ -127,44 +127,56 @@ export class Archiver {
       const first = await this.remote(manifest).find(({ endOffset }) => endOffset > startOffset);
       return { kind: 'trim', startOffset, startPosition: first?.basePosition ?? manifest.endPosition };
     }
-    const spilled = extentsToSpill(manifest, this.bucket.limits.fanOut);
+    const spilled = extentsToSpill(manifest, this.bucket.shard.sizes.archive.fanOut);
     if (spilled !== null) {
       const { body, command } = buildPage(manifest, spilled, newAttempt(this.bucket.shard.random));
       await putOwned(this.bucket, extentKey(this.archive.folder, command.page), body);
       return command;
     }
-    return this.isUploadDue ? this.upload(manifest, token, buffer) : null;
+    return this.isUploadDue ? this.upload(manifest, token) : null;
+  }
+
+  /** The object is sent straight from the pages of the log, which stay pinned until the store has answered. */
+  private async upload(manifest: Manifest, token: Token): Promise<Command | null> {
+    const { shard, ownership } = this.bucket;
+    const { clock, random } = shard;
+    await ownership.confirm();
+    const reads: LogRead[] = [];
+    try {
+      const builder = await this.gather(manifest, token, reads);
+      if (builder === null || builder.endOffset === manifest.endOffset) return null;
+      const { body, checksum, command } = builder.finish(newAttempt(random), token.tenure.term, clock.now());
+      await putOwned(this.bucket, extentKey(this.archive.folder, command.extent), body, checksum);
+      return command;
+    } finally {
+      for (const read of reads) read.release();
+    }
   }
 
   /** Stops at the last stable offset, so the outcome of every transaction in the object is known, and goes with it. */
-  private async upload(manifest: Manifest, token: Token, buffer: Buffer): Promise<Command | null> {
-    const { shard, limits, ownership } = this.bucket;
-    const { replica, folder } = this.archive;
+  private async gather(manifest: Manifest, token: Token, reads: LogRead[]): Promise<ObjectBuilder | null> {
+    const { shard } = this.bucket;
+    const { objectBytes, chunkBytes } = shard.sizes.archive;
+    const { replica } = this.archive;
     const { log } = replica;
-    await ownership.confirm();
     const end = lastStableOffset(shard, replica);
-    const builder = new ObjectBuilder(manifest, buffer, limits.chunkBytes);
-    while (builder.endOffset < end && builder.bytes < limits.objectBytes) {
+    const builder = new ObjectBuilder(manifest, chunkBytes);
+    while (builder.endOffset < end && builder.bytes < objectBytes) {
       const offset = builder.endOffset;
       if (replica.tenure !== token.tenure || offset < log.localStart) return null;
-      const maxBytes = limits.chunkBytes / 2;
-      const read = await Promise.resolve(
-        log.read({ offset, end, maxBytes, atLeastOne: true, withAborted: true }),
-      ).catch(
+      const request = { offset, end, maxBytes: chunkBytes / 2, atLeastOne: true, withAborted: true, isUpload: true };
+      const read = await Promise.resolve(log.read(request)).catch(
         // The replica has been told, and steps down or goes offline.
         (error) => (error instanceof DamageError ? null : Promise.reject(error)),
       );
       if (read === null) return null;
+      reads.push(read);
       builder.add(read.buffers(), read.next, read.aborted);
-      read.release();
-      // Fetches hold their whole share of the cache, or compaction left nothing before `end`.
+      // Uploads hold all the pages that they may, or compaction left nothing before `end`.
       if (read.bytes === 0) break;
       await nextTurn(shard.clock);
     }
-    if (builder.endOffset === manifest.endOffset) return null;
-    const { body, checksum, command } = builder.finish(newAttempt(shard.random), token.tenure.term, shard.clock.now());
-    await putOwned(this.bucket, extentKey(folder, command.extent), body, checksum);
-    return command;
+    return builder;
   }
 
   private async publish(tenure: Tenure): Promise<void> {

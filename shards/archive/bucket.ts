@@ -1,15 +1,14 @@
-import type { ObjectStore } from '../../storage/objects/object-store.js';
+import { lengthOf } from '../../ipc/codec/pieces.js';
+import { type Body, type ObjectStore, piecesOf } from '../../storage/objects/object-store.js';
 import type { Shard } from '../runtime/shard.js';
 import type { Downloads } from './downloads.js';
 import type { Faults } from './faults.js';
-import type { Limits } from './limits.js';
 import type { Ownership } from './owner.js';
 
 /** The store, with what the partitions of one shard share in using it. */
 export interface Bucket {
   readonly shard: Shard;
   readonly store: ObjectStore;
-  readonly limits: Limits;
   readonly ownership: Ownership;
   readonly downloads: Downloads;
   readonly faults: Faults;
@@ -19,13 +18,13 @@ export interface Bucket {
 export async function putOwned(
   { ownership, store, counts }: Bucket,
   key: string,
-  body: Buffer,
+  body: Body,
   checksum?: number,
 ): Promise<void> {
   await ownership.confirm();
   await store.put(key, body, checksum);
   counts.uploads++;
-  counts.uploadedBytes += body.length;
+  counts.uploadedBytes += lengthOf(piecesOf(body));
 }
 
 export async function removeOwned({ ownership, store, counts }: Bucket, key: string): Promise<void> {

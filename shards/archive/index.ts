@@ -9,7 +9,6 @@ import type { Bucket } from './bucket.js';
 import { backUpCluster, scrubPartitions } from './chores.js';
 import { Downloads } from './downloads.js';
 import { Faults } from './faults.js';
-import { limitsFor } from './limits.js';
 import { Opening } from './opening.js';
 import { Ownership } from './owner.js';
 import { PartitionArchive } from './partition-archive.js';
@@ -33,7 +32,6 @@ function openDiskCache(shard: Shard, faults: Faults): DiskCache {
     disk,
     directory: `${CACHE_DIRECTORY}/${generation}-${index}`,
     maxBytes: Math.floor(settings['remote.log.cache.bytes'] / count),
-    transferBytes: 2 * shard.sizes.transferBytes,
     hasRoom: () => !shard.store.isFull && !shard.isStopping,
     onError,
   });
@@ -58,16 +56,14 @@ function statisticsOf(bucket: Bucket, uploads: Uploads, cache: DiskCache): Archi
 }
 
 function installWithStore(shard: Shard, store: ObjectStore, wantsRestore: boolean): void {
-  const limits = limitsFor(shard.sizes);
   const faults = new Faults(shard);
   const cache = openDiskCache(shard, faults);
   const bucket: Bucket = {
     shard,
     store,
-    limits,
     faults,
     ownership: new Ownership(store, shard.clock, () => shard.view.clusterId),
-    downloads: new Downloads(store, cache, shard.clock, limits),
+    downloads: new Downloads(store, cache, shard),
     counts: { uploads: 0, uploadedBytes: 0, removals: 0, lostRaces: 0 },
   };
   const uploads = new Uploads(bucket);

@@ -1,6 +1,8 @@
 import { crc32c } from '@node-rs/crc32';
-import { copyInto } from '../../ipc/codec/bytes.js';
+import { type Pieces, sliceOf } from '../../ipc/codec/pieces.js';
 import * as batch from '../../ipc/records/batch.js';
+import { BatchWalk } from '../../ipc/records/batch-walk.js';
+import { checksumOf } from '../../storage/checksummed.js';
 import { entryChecksum, PREFIX_BYTES } from '../../storage/log/entry.js';
 import { asKafka, type KafkaOffset, later } from '../../storage/offsets.js';
 import { joinChecksums } from './join-checksums.js';
@@ -11,7 +13,7 @@ import { type Chunk, type ObjectIndex, storedIndex } from './stored.js';
 /** Below this, summing a batch's bytes costs less than joining its checksum on. */
 const JOINED_FROM_BYTES = 8192;
 
-/** Gathers the batches that follow a manifest into one object, and describes it. */
+/** Gathers the batches that follow a manifest into one object, without copying them, and describes it. */
 export class ObjectBuilder {
   endOffset: KafkaOffset;
   bytes = 0;
@@ -22,12 +24,10 @@ export class ObjectBuilder {
   /** The first offset of each open transaction, by producer. */
   private readonly open: Map<number, KafkaOffset>;
   private highestProducerId = -1;
-  private summedBytes = 0;
+  private readonly body: Buffer[] = [];
 
-  /** `buffer` is used for as long as the object fits in it. */
   constructor(
     private readonly manifest: Manifest,
-    private buffer: Buffer,
     private readonly chunkBytes: number,
   ) {
     this.endOffset = manifest.endOffset;
@@ -35,12 +35,30 @@ export class ObjectBuilder {
   }
 
   /** `pieces` together are whole batches, and all that the log holds below `endOffset`. */
-  add(pieces: readonly Buffer[], endOffset: KafkaOffset, aborted: readonly AbortedRange[]): void {
-    const from = this.bytes;
-    for (const piece of pieces) this.write(piece);
-    for (let at = from; at < this.bytes; at += batch.batchBytes(this.buffer, at)) this.note(at);
-    // A piece at a time, while it is in the processor's cache, and so that no turn of the loop takes long.
-    this.sumTo(this.bytes);
+  add(pieces: Pieces, endOffset: KafkaOffset, aborted: readonly AbortedRange[]): void {
+    let chunk = this.chunks.at(-1);
+    let summed = 0;
+    const sumTo = (end: number): void => {
+      if (chunk !== undefined) chunk.checksum = checksumOf(sliceOf(pieces, summed, end), chunk.checksum);
+      summed = end;
+    };
+    for (const walk = new BatchWalk(pieces); walk.next(); ) {
+      const { buffer, at, position, size } = walk;
+      if (chunk === undefined || chunk.bytes + size > this.chunkBytes) {
+        sumTo(position);
+        chunk = { position: this.bytes, bytes: 0, endOffset, maxTimestamp: batch.NO_TIMESTAMP, checksum: 0 };
+        this.chunks.push(chunk);
+      }
+      // A large batch brings the checksum of all but its first bytes, which saves a pass over them.
+      if (size >= JOINED_FROM_BYTES) {
+        sumTo(position + PREFIX_BYTES);
+        chunk.checksum = joinChecksums(chunk.checksum, entryChecksum(buffer, at), size - PREFIX_BYTES);
+        summed = position + size;
+      }
+      this.note(chunk, buffer, at);
+    }
+    sumTo(Infinity);
+    for (const piece of pieces) this.body.push(piece);
     for (const range of aborted) this.aborted.set(range.lastOffset, range);
     this.endOffset = later(this.endOffset, endOffset);
   }
@@ -49,11 +67,10 @@ export class ObjectBuilder {
     attempt: string,
     term: number,
     nowMs: number,
-  ): { body: Buffer; checksum: number; command: Extract<Command, { kind: 'append' }> } {
+  ): { body: Pieces; checksum: number; command: Extract<Command, { kind: 'append' }> } {
     const { manifest, chunks, epochs, bytes: dataBytes } = this;
     const previousEpoch = manifest.extents.at(-1)?.lastEpoch ?? -1;
     const index = storedIndex.encode({ chunks, epochs, previousEpoch, aborted: [...this.aborted.values()] });
-    this.write(index);
     const maxTimestamp = Math.max(batch.NO_TIMESTAMP, ...chunks.map((chunk) => chunk.maxTimestamp));
     const extent = {
       level: 0,
@@ -71,39 +88,13 @@ export class ObjectBuilder {
     const openTransactions = [...this.open].map(([producerId, firstOffset]) => ({ producerId, firstOffset }));
     const dataChecksum = chunks.reduce((sum, { checksum, bytes }) => joinChecksums(sum, checksum, bytes), 0);
     return {
-      body: this.buffer.subarray(0, this.bytes),
+      body: [...this.body, index],
       checksum: crc32c(index, dataChecksum),
       command: { kind: 'append', extent, term, highestProducerId: this.highestProducerId, openTransactions },
     };
   }
 
-  private write(piece: Buffer): void {
-    if (this.bytes + piece.length > this.buffer.length) {
-      const larger = Buffer.allocUnsafeSlow(Math.ceil(1.5 * (this.bytes + piece.length)));
-      this.buffer.copy(larger, 0, 0, this.bytes);
-      this.buffer = larger;
-    }
-    copyInto(this.buffer, this.bytes, piece);
-    this.bytes += piece.length;
-  }
-
-  /** Extends the last chunk's checksum to `end`. */
-  private sumTo(end: number): void {
-    const chunk = this.chunks.at(-1);
-    if (chunk === undefined || end === this.summedBytes) return;
-    chunk.checksum = crc32c(this.buffer.subarray(this.summedBytes, end), chunk.checksum);
-    this.summedBytes = end;
-  }
-
-  /** A large batch brings the checksum of all but its first bytes, which saves a pass over them. */
-  private sumBatch(chunk: Chunk, at: number, end: number): void {
-    this.sumTo(at + PREFIX_BYTES);
-    chunk.checksum = joinChecksums(chunk.checksum, entryChecksum(this.buffer, at), end - this.summedBytes);
-    this.summedBytes = end;
-  }
-
-  private note(at: number): void {
-    const { buffer } = this;
+  private note(chunk: Chunk, buffer: Buffer, at: number): void {
     const baseOffset = asKafka(batch.baseOffset(buffer, at));
     const epoch = batch.leaderEpoch(buffer, at);
     if (epoch !== this.epochs.at(-1)?.epoch) this.epochs.push({ epoch, startOffset: baseOffset });
@@ -116,13 +107,7 @@ export class ObjectBuilder {
     }
 
     const bytes = batch.batchBytes(buffer, at);
-    let chunk = this.chunks.at(-1);
-    if (chunk === undefined || chunk.bytes + bytes > this.chunkBytes) {
-      this.sumTo(at);
-      chunk = { position: at, bytes: 0, endOffset: baseOffset, maxTimestamp: batch.NO_TIMESTAMP, checksum: 0 };
-      this.chunks.push(chunk);
-    }
-    if (bytes >= JOINED_FROM_BYTES) this.sumBatch(chunk, at, at + bytes);
+    this.bytes += bytes;
     chunk.bytes += bytes;
     chunk.endOffset = asKafka(batch.endOffset(buffer, at));
     chunk.maxTimestamp = Math.max(chunk.maxTimestamp, batch.maxTimestamp(buffer, at));

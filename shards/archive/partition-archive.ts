@@ -39,7 +39,7 @@ export class PartitionArchive implements Service {
     this.onBatch = ({ bytes }) => {
       this.waitingBytes += bytes.length;
       this.waitingSinceMs ??= shard.clock.monotonic();
-      if (this.waitingBytes >= bucket.limits.objectBytes) events.onFilled(this);
+      if (this.waitingBytes >= shard.sizes.archive.objectBytes) events.onFilled(this);
     };
   }
 

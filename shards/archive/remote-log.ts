@@ -1,4 +1,6 @@
+import { type Pieces, sliceOf } from '../../ipc/codec/pieces.js';
 import * as batch from '../../ipc/records/batch.js';
+import { BatchWalk } from '../../ipc/records/batch-walk.js';
 import { RecordCursor } from '../../ipc/records/cursor.js';
 import { asKafka, type KafkaOffset } from '../../storage/offsets.js';
 import type { Downloads } from './downloads.js';
@@ -7,8 +9,10 @@ import { walk } from './pages.js';
 import type { EpochEnd, RemoteBatches, TimedOffset } from './remote-tier.js';
 import type { Chunk, ObjectIndex } from './stored.js';
 
-/** One read takes no further chunk beyond this, since it is copied within one turn of the loop. */
-const MAX_READ_BYTES = 4 * 2 ** 20;
+/** One read takes no further chunk that could bring it beyond this, so that it overdraws the budget for fetches by little. */
+const MAX_READ_BYTES = 6 * 2 ** 20;
+/** How often a sequential reader's way ahead is looked at, for each run of chunks that it reads. */
+const LOOKS_PER_RUN = 4;
 
 interface Located {
   readonly extent: Extent;
@@ -16,8 +20,9 @@ interface Located {
   readonly chunk: Chunk;
 }
 
-/** The records of `chunk` at or after `from`, in batches that reach `timestamp`. */
-function* timesIn(chunk: Buffer, from: KafkaOffset, timestamp: number): Generator<TimedOffset> {
+/** The records of a chunk at or after `from`, in batches that reach `timestamp`. */
+function* timesIn(pieces: Pieces, from: KafkaOffset, timestamp: number): Generator<TimedOffset> {
+  const chunk = Buffer.concat(pieces);
   const cursor = new RecordCursor();
   for (let at = 0; at < chunk.length; at += batch.batchBytes(chunk, at)) {
     if (batch.endOffset(chunk, at) <= from || batch.maxTimestamp(chunk, at) < timestamp) continue;
@@ -58,19 +63,20 @@ export class RemoteLog {
     const pieces: Buffer[] = [];
     let bytes = 0;
     let endOffset = offset;
-    let source: Buffer | undefined = await this.downloads.chunk(this.folder, extent, chunk);
-    for (let next = index.chunks.indexOf(chunk) + 1; source !== undefined; next++) {
+    let source: Pieces | undefined = await this.downloads.chunk(this.folder, extent, chunk);
+    for (let at = index.chunks.indexOf(chunk) + 1; source !== undefined; at++) {
+      const walk: BatchWalk = new BatchWalk(source);
       let from = 0;
-      while (batch.endOffset(source, from) <= offset) from += batch.batchBytes(source, from);
-      let to = from;
-      while (to < source.length && (bytes === 0 || bytes + batch.batchBytes(source, to) <= maxBytes)) {
-        endOffset = asKafka(batch.endOffset(source, to));
-        bytes += batch.batchBytes(source, to);
-        to += batch.batchBytes(source, to);
+      while (walk.next()) {
+        const batchEnd = asKafka(batch.endOffset(walk.buffer, walk.at));
+        if (batchEnd <= offset) from += walk.size;
+        else if (bytes > 0 && bytes + walk.size > maxBytes) break;
+        else [bytes, endOffset] = [bytes + walk.size, batchEnd];
       }
-      pieces.push(source.subarray(from, to));
+      pieces.push(...sliceOf(source, from, walk.position));
+      const next: Chunk | undefined = walk.size === 0 ? index.chunks[at] : undefined;
       const following: Chunk | undefined =
-        to === source.length && bytes < MAX_READ_BYTES ? index.chunks[next] : undefined;
+        next !== undefined && bytes + next.bytes <= MAX_READ_BYTES ? next : undefined;
       source = following && this.downloads.chunkAtHand(this.folder, extent, following);
     }
     const aborted = [...index.aborted, ...this.manifest.abandoned]
@@ -79,18 +85,24 @@ export class RemoteLog {
     return { pieces, bytes, endOffset, aborted };
   }
 
-  /** For a sequential reader at `offset`: starts on the next run of chunks once no more than one run is in hand. */
-  async readAhead(offset: KafkaOffset, onError: (error: unknown) => void): Promise<void> {
+  /**
+   * For a sequential reader at `offset`: starts on the next run of chunks once no more than one run is in hand. Resolves
+   * to the offset from which it is worth calling again.
+   */
+  async readAhead(offset: KafkaOffset, onError: (error: unknown) => void): Promise<KafkaOffset> {
     const { downloads, folder } = this;
     const runLength = downloads.runLengthFor(folder);
     let inHand = 0;
+    let againFrom = offset;
     for await (const { extent, index, chunk } of this.chunks(offset)) {
       if (!downloads.isNear(folder, extent, chunk)) {
         const at = index.chunks.indexOf(chunk);
         downloads.readAhead(folder, extent, index.chunks.slice(at, at + runLength), onError);
       }
-      if (++inHand > runLength) return;
+      if (++inHand <= runLength / LOOKS_PER_RUN) againFrom = chunk.endOffset;
+      if (inHand > runLength) break;
     }
+    return againFrom;
   }
 
   async offsetForTime(timestamp: number, from: KafkaOffset): Promise<TimedOffset | null> {

@@ -10,8 +10,9 @@ export interface AbortedRange {
 
 export interface RemoteBatches {
   /**
-   * Whole batches, valid until this turn of the loop ends, all below the last stable offset; the first may exceed the
-   * limit. None if compaction left nothing between the offset and `endOffset`, where the reader then goes on.
+   * Whole batches, all below the last stable offset; the first may exceed the limit. They lie in pages that stay
+   * pinned until this turn of the loop ends. None if compaction left nothing between the offset and `endOffset`, where
+   * the reader then goes on.
    */
   readonly pieces: readonly Buffer[];
   readonly bytes: number;

@@ -14,8 +14,8 @@ import { AlterSettings, CreateTopic, SettingEdit, SettingsOwner } from '../messa
 import type { Shard } from '../runtime/shard.js';
 import type { Bucket } from './bucket.js';
 import { CATALOGUE_FOLDER, type Catalogue, OFFSETS_FOLDER, storedCatalogue, storedOffsets } from './cluster-backup.js';
+import { DOWNLOADS_AT_ONCE } from './downloads.js';
 import { extentKey, manifestFolder, newAttempt, OWNER_KEY, partitionFolder } from './layout.js';
-import { DOWNLOADS_AT_ONCE } from './limits.js';
 import { type Manifest, nextManifest } from './manifest.js';
 import { origins } from './origin.js';
 import { encodeOwner, type Owner } from './owner.js';

@@ -1,4 +1,5 @@
 /** Compares a partition's objects with its manifest. */
+import type { ObjectStore } from '../../storage/objects/object-store.js';
 import { type Bucket, removeOwned } from './bucket.js';
 import { extentFolder, extentKey, parseExtentName } from './layout.js';
 import { dataBytesOf, type Extent, type Manifest } from './manifest.js';
@@ -56,6 +57,12 @@ export async function sweep(
   await advanceTo(Infinity);
 }
 
+async function verifyChunks(store: ObjectStore, key: string, extent: Extent): Promise<void> {
+  for (const chunk of (await downloadIndex(store, key, extent)).chunks) {
+    await downloadChunk(store, key, { chunk, target: [Buffer.allocUnsafeSlow(chunk.bytes)] });
+  }
+}
+
 /** Checks the checksums of a stretch that begins at a random place, so that all of a large partition is read in time. */
 export async function verify(
   { bucket, folder, manifest }: Published,
@@ -72,7 +79,7 @@ export async function verify(
     const key = extentKey(folder, extent);
     try {
       if (extent.level > 0) storedPage.decode(key, await store.get(key));
-      else for (const chunk of (await downloadIndex(store, key, extent)).chunks) await downloadChunk(store, key, chunk);
+      else await verifyChunks(store, key, extent);
     } catch (error) {
       if (!(error instanceof ObjectDamage)) throw error;
       onDamage(error, extent);

@@ -11,10 +11,16 @@ const IMPATIENT_MS = READ_DEADLINE_MS + 1000;
 /** How many readers of one partition can be recognised as sequential at a time. */
 const MAX_STREAMS = 8;
 
+interface Stream {
+  /** Where its last read ended. */
+  offset: KafkaOffset;
+  readsAheadFrom: KafkaOffset;
+}
+
 /** Serves clients from whichever manifest is current when they ask. */
 export class Tier implements RemoteTier {
-  /** Where recent reads ended. */
-  private streams: KafkaOffset[] = [];
+  /** Most recent first. */
+  private streams: Stream[] = [];
 
   /** Without a bucket, on a node that lacks --tiered-storage, it still keeps local data from being evicted. */
   constructor(
@@ -39,10 +45,15 @@ export class Tier implements RemoteTier {
     return this.query(async (remote, { downloads, shard }, report) => {
       downloads.counts.reads++;
       const batches = await remote.read(offset, maxBytes);
+      const known = this.streams.find((stream) => stream.offset === offset);
+      const stream = known ?? { offset, readsAheadFrom: offset };
+      stream.offset = batches.endOffset;
+      this.streams = [stream, ...this.streams.filter((other) => other !== stream)].slice(0, MAX_STREAMS);
+      const readAhead = async (): Promise<void> => {
+        stream.readsAheadFrom = await remote.readAhead(batches.endOffset, report);
+      };
       // Once the answer is on its way.
-      if (this.streams.includes(offset))
-        shard.clock.soon(() => remote.readAhead(batches.endOffset, report).catch(report));
-      this.streams = [batches.endOffset, ...this.streams.filter((end) => end !== offset)].slice(0, MAX_STREAMS);
+      if (known && stream.offset >= stream.readsAheadFrom) shard.clock.soon(() => readAhead().catch(report));
       return batches;
     });
   }

@@ -1,6 +1,6 @@
+import { UPLOADS_AT_ONCE } from '../../storage/sizes.js';
 import { Archiver } from './archiver.js';
 import type { Bucket } from './bucket.js';
-import { UPLOADS_AT_ONCE } from './limits.js';
 import type { ArchiveEvents, PartitionArchive } from './partition-archive.js';
 import { ObjectDamage } from './stored.js';
 
@@ -16,7 +16,6 @@ export class Uploads implements ArchiveEvents {
   private readonly queue = new Set<Archiver>();
   private readonly running = new Set<Archiver>();
   private readonly restingUntilMs = new WeakMap<Archiver, number>();
-  private readonly buffers: Buffer[] = [];
   private pauseMs = 0;
   private pausedUntilMs = 0;
 
@@ -60,13 +59,11 @@ export class Uploads implements ArchiveEvents {
   }
 
   private async runRound(archiver: Archiver): Promise<void> {
-    const { limits, faults, shard } = this.bucket;
-    // Shared, so that the store can send it from another thread.
-    const buffer = this.buffers.pop() ?? Buffer.from(new SharedArrayBuffer(limits.objectBytes + limits.chunkBytes));
+    const { faults, shard } = this.bucket;
     this.running.add(archiver);
     const { revision } = archiver.archive.manifest;
     try {
-      await archiver.runRound(buffer);
+      await archiver.runRound();
       this.pauseMs = 0;
     } catch (error) {
       faults.report(error);
@@ -77,7 +74,6 @@ export class Uploads implements ArchiveEvents {
         this.pausedUntilMs = nowMs + this.pauseMs;
       }
     }
-    this.buffers.push(buffer);
     this.running.delete(archiver);
     // Only after progress, so that a round that can do nothing waits for the next tick.
     if (archiver.archive.manifest.revision > revision) this.offer(archiver);

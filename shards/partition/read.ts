@@ -3,7 +3,7 @@
 import { EMPTY } from '../../ipc/codec/bytes.js';
 import type { Decoded } from '../../ipc/codec/schema.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
-import { type PinnedBytes, pinCopy } from '../../storage/cache/copy.js';
+import { type PinnedBytes, pinForFetch } from '../../storage/cache/borrowed.js';
 import { DamageError, type LogRead } from '../../storage/log/types.js';
 import { asKafka, type KafkaOffset } from '../../storage/offsets.js';
 import type { readRequest } from '../messages/partitions.js';
@@ -133,7 +133,7 @@ export class PartitionRead {
       return goesOn ? this.readFrom(partition, next, end, maxBytes, atLeastOne) : undefined;
     }
     if (read.bytes > maxBytes && !atLeastOne) return;
-    this.pinned = pinCopy(shard.store.context.cache, read.pieces);
+    this.pinned = pinForFetch(shard.store.context.cache, read.pieces);
     if (this.pinned === null) return;
     this.ranges = this.pinned.ranges;
     this.bytes = read.bytes;

@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { sliceOf } from '../../ipc/codec/pieces.js';
 import { PlainSocket } from '../../ipc/socket.js';
 import type { Request } from './request.js';
 
@@ -10,15 +11,6 @@ const THREAD_BYTES = 1536 << 10;
 /** The threads on which a gateway's connections can write. */
 export interface Senders {
   free: number;
-}
-
-function withoutFirst(pieces: readonly Buffer[], bytes: number): Buffer[] {
-  let skipped = bytes;
-  return pieces.flatMap((piece) => {
-    const rest = piece.subarray(Math.max(0, skipped));
-    skipped -= piece.length;
-    return rest.length > 0 ? rest : [];
-  });
 }
 
 /** One connection's requests from their start until their replies are written, in order and one write at a time. */
@@ -118,7 +110,7 @@ export class Outbox {
       this.senders.free++;
       this.isLent = false;
       if (socket.destroyed || bytes === this.writingBytes) this.written();
-      else this.write(withoutFirst(pieces, bytes));
+      else this.write(sliceOf(pieces, bytes));
     });
   }
 

@@ -92,12 +92,17 @@ export class Budget {
   }
 }
 
-/** One shard's pages. Writes, fetches and loads have separate budgets, so that none can starve another. */
+/**
+ * One shard's pages. Writes, fetches and loads have separate budgets, so that none can starve another. So have uploads
+ * and downloads, whose pages come on top of the cache's size, so that a slow store takes nothing from local data.
+ */
 export class PageCache {
   readonly arena: Buffer;
   readonly dirty: Budget;
   readonly fetches: Budget;
   readonly loads: Budget;
+  readonly uploads: Budget;
+  readonly downloads: Budget;
   /** Counts seconds, roughly. */
   age = 0;
   /** Every page that has been touched, by address. */
@@ -120,9 +125,12 @@ export class PageCache {
     this.dirty = new Budget(share(4));
     this.fetches = new Budget(share(3));
     this.loads = new Budget(share(1));
+    this.uploads = new Budget(sizes.archive.uploadBytes / PAGE_BYTES);
+    this.downloads = new Budget(Math.ceil((1.5 * sizes.archive.chunkCacheBytes) / PAGE_BYTES));
     this.spentKept = Math.min(share(1), SPENT_BYTES_KEPT / PAGE_BYTES);
     const overdraftBytes = Math.max(sizes.maxEntryBytes, WINDOW_TRANSFERS * sizes.transferBytes) + 4 * PAGE_BYTES;
-    this.arena = disk.allocate(sizes.cacheBytes + 3 * overdraftBytes);
+    const archiveBytes = (this.uploads.limit + this.downloads.limit) * PAGE_BYTES;
+    this.arena = disk.allocate(sizes.cacheBytes + archiveBytes + 5 * overdraftBytes);
     this.isFree = new Uint8Array(this.arena.length / PAGE_BYTES);
     this.evictionPages = Math.min(EVICTION_PAGES, share(1));
   }
@@ -151,8 +159,14 @@ export class PageCache {
     return neighbour?.table === table && neighbour.index === index + 1 ? neighbour : table?.get(index + 1);
   }
 
-  /** A pinned page for place `index` of `table`. */
-  take(table: Map<number, Page>, index: number): Page {
+  pinnedPageAt(address: number): Page {
+    const page = this.pages[address / PAGE_BYTES];
+    assert(page !== undefined && page.pins > 0);
+    return page;
+  }
+
+  /** A pinned page for place `index` of `table`. Without a table, it is free again as soon as it is unpinned. */
+  take(table: Map<number, Page> | null, index: number): Page {
     if (this.freeCount === 0) this.makeRoom();
     const number = this.isFree[this.firstFree] === 1 ? this.firstFree : this.isFree.indexOf(1, this.firstFree);
     const page = this.pages[number] as Page;
@@ -163,7 +177,7 @@ export class PageCache {
     page.index = index;
     page.fromDisk = false;
     page.wanted = false;
-    table.set(index, page);
+    table?.set(index, page);
     this.pin(page);
     return page;
   }
@@ -193,7 +207,7 @@ export class PageCache {
 
   /** Memory is touched only to keep pages that a reader is expected to want. */
   private makeRoom(): void {
-    const isFull = this.pages.length >= this.capacity;
+    const isFull = this.pages.length >= this.capacity + this.uploads.used + this.downloads.used;
     const mayEvict = isFull || this.spent.count > this.spentKept;
     const victim = mayEvict ? (this.spent.first ?? this.wanted.first) : null;
     if (victim === null) this.touch();
@@ -228,7 +242,7 @@ export class Pins {
 
   constructor(
     private readonly cache: PageCache,
-    private readonly budget: Budget,
+    readonly budget: Budget,
   ) {}
 
   add(page: Page): void {

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, statfs, unlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { sliceOf } from '../../ipc/codec/pieces.js';
 import { closeDescriptor, Descriptors } from './descriptors.js';
 import { BLOCK_BYTES, type Disk, type DurableFile, hasCode, type Space } from './disk.js';
 import { Throttle } from './throttle.js';
@@ -165,16 +166,6 @@ function unlessMissing<T, Fallback>(operation: Promise<T>, fallback: Fallback): 
   return operation.catch((error) => (hasCode(error, 'ENOENT') ? fallback : Promise.reject(error)));
 }
 
-function after(buffers: readonly Buffer[], bytes: number): Buffer[] {
-  const rest: Buffer[] = [];
-  let skip = bytes;
-  for (const buffer of buffers) {
-    if (skip < buffer.length) rest.push(skip > 0 ? buffer.subarray(skip) : buffer);
-    skip -= buffer.length;
-  }
-  return rest;
-}
-
 function writeFully(
   descriptor: number,
   position: number,
@@ -183,7 +174,7 @@ function writeFully(
 ): void {
   fs.writev(descriptor, sources, position, (error, written) => {
     if (error) return done(error);
-    const rest = after(sources, written);
+    const rest = sliceOf(sources, written);
     if (rest.length === 0) done(null);
     else writeFully(descriptor, position + written, rest, done);
   });
@@ -208,7 +199,7 @@ async function readFully(descriptor: number, position: number, targets: readonly
     });
     total += read;
     if (read === 0 || read % BLOCK_BYTES !== 0) break;
-    rest = after(rest, read);
+    rest = sliceOf(rest, read);
   }
   return total;
 }

@@ -25,7 +25,7 @@ class BatchRead implements LogRead, Visitor {
     readonly end: KafkaOffset,
   ) {
     this.next = request.offset;
-    this.pins = new Pins(cache, cache.fetches);
+    this.pins = new Pins(cache, request.isUpload ? cache.uploads : cache.fetches);
   }
 
   get appetiteBytes(): number {
@@ -33,7 +33,7 @@ class BatchRead implements LogRead, Visitor {
   }
 
   wants(scan: Scan): boolean {
-    if (entryKafkaOffset(scan.buffer, scan.at) >= this.end || this.cache.fetches.isSpent) return false;
+    if (entryKafkaOffset(scan.buffer, scan.at) >= this.end || this.pins.budget.isSpent) return false;
     if (!this.isForReader(scan)) return true;
     return scan.size <= this.appetiteBytes || (this.bytes === 0 && this.request.atLeastOne);
   }

@@ -52,6 +52,8 @@ export interface ReadRequest {
   readonly atLeastOne: boolean;
   /** Also lists the aborted transactions that overlap the batches returned. */
   readonly withAborted?: boolean;
+  /** Pins its pages under the budget for uploads, and not that for fetches. */
+  readonly isUpload?: boolean;
 }
 
 export interface AbortedTransaction {

@@ -5,8 +5,8 @@ import type { Socket } from 'node:net';
 
 /** Larger reads leave the processor's cache. */
 const READ_BYTES = 1024 * 1024;
-/** As in the agents that the SDK makes for itself. */
-const OPTIONS = { keepAlive: true, maxSockets: 50 };
+/** As in the agents that the SDK makes for itself, but that the many pieces of an upload share each write. */
+const OPTIONS = { keepAlive: true, maxSockets: 50, highWaterMark: 1024 * 1024 };
 
 /** Node documents this method, but its types lack it. */
 interface Connecting {

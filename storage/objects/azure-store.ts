@@ -6,9 +6,19 @@ import {
   RestError,
   StorageSharedKeyCredential,
 } from '@azure/storage-blob';
+import { lengthOf } from '../../ipc/codec/pieces.js';
 import type { BucketLocation } from '../../ipc/store-url.js';
 import { drain } from './drain.js';
-import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
+import {
+  type Body,
+  type ByteRange,
+  gather,
+  type Listed,
+  type ObjectStore,
+  piecesOf,
+  StoreError,
+  streamOf,
+} from './object-store.js';
 import { causeOf, Requests } from './requests.js';
 
 const CREDENTIALS = 'AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT and AZURE_STORAGE_KEY';
@@ -66,8 +76,9 @@ export class AzureStore implements ObjectStore {
     this.container = connect(location).getContainerClient(location.bucket);
   }
 
-  async put(key: string, body: Buffer): Promise<void> {
-    await this.requests.run((abortSignal) => this.blob(key).upload(body, body.length, { abortSignal }));
+  async put(key: string, body: Body): Promise<void> {
+    const bytes = lengthOf(piecesOf(body));
+    await this.requests.run((abortSignal) => this.blob(key).upload(() => streamOf(body), bytes, { abortSignal }));
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<boolean> {

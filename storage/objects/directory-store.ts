@@ -2,11 +2,20 @@ import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { link, mkdir, open, readdir, rename, rm, rmdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { sliceOf } from '../../ipc/codec/pieces.js';
 import type { DirectoryLocation } from '../../ipc/store-url.js';
 import { hasCode } from '../disk/disk.js';
 import type { Throttle } from '../disk/throttle.js';
 import { drain } from './drain.js';
-import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
+import {
+  type Body,
+  type ByteRange,
+  gather,
+  type Listed,
+  type ObjectStore,
+  piecesOf,
+  StoreError,
+} from './object-store.js';
 import { causeOf } from './requests.js';
 
 /** Where objects are written before they get their names. */
@@ -26,10 +35,11 @@ async function flushDirectory(path: string): Promise<void> {
   await directory.sync().finally(() => directory.close());
 }
 
-async function writeDurably(path: string, body: Buffer): Promise<void> {
+async function writeDurably(path: string, body: Body): Promise<void> {
   const file = await open(path, 'wx', FILE_MODE);
   try {
-    for (let at = 0; at < body.length; ) at += (await file.write(body, at)).bytesWritten;
+    for (let rest = [...piecesOf(body)]; rest.length > 0; )
+      rest = sliceOf(rest, (await file.writev(rest)).bytesWritten);
     await file.datasync();
   } finally {
     await file.close();
@@ -62,7 +72,7 @@ export class DirectoryStore implements ObjectStore {
     return store;
   }
 
-  async put(key: string, body: Buffer): Promise<void> {
+  async put(key: string, body: Body): Promise<void> {
     await this.write(key, body, rename);
   }
 
@@ -108,7 +118,7 @@ export class DirectoryStore implements ObjectStore {
     // File operations cannot be abandoned, and no descriptor outlives one.
   }
 
-  private write<T>(key: string, body: Buffer, giveName: (from: string, to: string) => Promise<T>): Promise<T> {
+  private write<T>(key: string, body: Body, giveName: (from: string, to: string) => Promise<T>): Promise<T> {
     return this.run(async () => {
       const partial = join(this.root, PARTIAL, randomUUID());
       const path = join(this.root, key);

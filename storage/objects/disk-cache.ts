@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { copyInto } from '../../ipc/codec/bytes.js';
-import { ceilToBlock, type Disk } from '../disk/disk.js';
+import { lengthOf, type Pieces } from '../../ipc/codec/pieces.js';
+import type { Borrowed } from '../cache/borrowed.js';
+import type { Disk } from '../disk/disk.js';
 
 /** A disk slower than the downloads must not make them queue up in memory. */
 const MAX_WAITING_WRITES = 8;
@@ -11,17 +12,10 @@ export interface DiskCacheOptions {
   /** The cache's own, and empty or missing at the start. */
   readonly directory: string;
   readonly maxBytes: number;
-  /** The size of one read or write, in whole blocks. */
-  readonly transferBytes: number;
   /** While this is false, nothing is written. */
   hasRoom(): boolean;
   /** The cache is only ever a shortcut, so a failure is reported and then counts as a miss. */
   onError(error: unknown): void;
-}
-
-interface CachedFile {
-  readonly path: string;
-  readonly bytes: number;
 }
 
 /**
@@ -29,19 +23,20 @@ interface CachedFile {
  * took a fraction of the processor time of filling the system's cache.
  */
 export class DiskCache {
-  private readonly files: LRUCache<string, CachedFile>;
+  /** Paths, by key. */
+  private readonly files: LRUCache<string, string>;
   /** What was offered once and not kept, as far back as the cache would have held it. */
   private readonly passedOver: LRUCache<string, true>;
   /** One operation at a time: a write follows the removals that make its room, and precedes its own reads and removal. */
   private queue: Promise<unknown> = Promise.resolve();
-  private staging: Buffer | undefined;
+  private hasDirectory = false;
   private waitingWrites = 0;
   private nextFile = 0;
 
   constructor(private readonly options: DiskCacheOptions) {
     this.files = new LRUCache({
       maxSize: Math.max(1, options.maxBytes),
-      dispose: ({ path }) => void this.inTurn(null, () => options.disk.remove(path)),
+      dispose: (path) => void this.inTurn(null, () => options.disk.remove(path)),
     });
     this.passedOver = new LRUCache({ maxSize: Math.max(1, options.maxBytes) });
   }
@@ -54,42 +49,32 @@ export class DiskCache {
     return this.files.has(key);
   }
 
-  async get(key: string, allocate: (bytes: number) => Buffer): Promise<Buffer | null> {
-    const file = this.files.get(key);
-    if (file === undefined) return null;
-    return this.inTurn(key, async () => {
-      const bytes = allocate(file.bytes);
-      for (const [at, part, blocks] of this.transfers(bytes)) {
-        if ((await this.options.disk.read(file.path, at, [blocks])) < part.length) return null;
-        copyInto(part, 0, blocks.subarray(0, part.length));
-      }
-      return bytes;
-    });
+  /** Whether `blocks` were filled from the cache. */
+  async read(key: string, blocks: Pieces): Promise<boolean> {
+    const path = this.files.get(key);
+    if (path === undefined) return false;
+    return (await this.inTurn(key, () => this.options.disk.read(path, 0, blocks))) === lengthOf(blocks);
   }
 
-  /**
-   * Keeps `bytes` unless the disk is behind or full. The files together never exceed the limit. If `bytes` are
-   * reused before they are written, the file fails its reader's check.
-   */
-  offer(key: string, bytes: Buffer): void {
+  /** Keeps `bytes` unless the disk is behind or full. The files together never exceed the limit. */
+  offer(key: string, bytes: Borrowed): void {
     const { disk, directory, maxBytes, hasRoom } = this.options;
     const size = this.chargeFor(bytes);
     if (size > maxBytes || !hasRoom() || this.files.has(key) || this.waitingWrites >= MAX_WAITING_WRITES) return;
     const path = `${directory}/${this.nextFile++}`;
-    this.files.set(key, { path, bytes: bytes.length }, { size });
+    this.files.set(key, path, { size });
     this.waitingWrites++;
+    bytes.hold();
     void this.inTurn(key, async () => {
       this.waitingWrites--;
-      if (this.staging === undefined) await disk.makeDirectory(directory);
-      for (const [at, part, blocks] of this.transfers(bytes)) {
-        copyInto(blocks, 0, part);
-        await disk.write(path, at, [blocks]);
-      }
-    });
+      if (!this.hasDirectory) await disk.makeDirectory(directory);
+      this.hasDirectory = true;
+      await disk.write(path, 0, bytes.blocks);
+    }).then(() => bytes.release());
   }
 
   /** Like `offer`, from the second time on. */
-  offerIfRepeated(key: string, bytes: Buffer): void {
+  offerIfRepeated(key: string, bytes: Borrowed): void {
     if (this.passedOver.delete(key)) this.offer(key, bytes);
     else this.passedOver.set(key, true, { size: this.chargeFor(bytes) });
   }
@@ -108,17 +93,8 @@ export class DiskCache {
     await this.queue;
   }
 
-  private chargeFor(bytes: Buffer): number {
-    return Math.max(ceilToBlock(bytes.length), Math.ceil(this.options.maxBytes / MAX_FILES), 1);
-  }
-
-  private *transfers(bytes: Buffer): Generator<[at: number, part: Buffer, blocks: Buffer]> {
-    const { disk, transferBytes } = this.options;
-    this.staging ??= disk.allocate(transferBytes);
-    for (let at = 0; at < bytes.length; at += transferBytes) {
-      const part = bytes.subarray(at, at + transferBytes);
-      yield [at, part, this.staging.subarray(0, ceilToBlock(part.length))];
-    }
+  private chargeFor({ blocks }: Borrowed): number {
+    return Math.max(lengthOf(blocks), Math.ceil(this.options.maxBytes / MAX_FILES), 1);
   }
 
   private inTurn<T>(key: string | null, operation: () => Promise<T>): Promise<T | null> {

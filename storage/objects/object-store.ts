@@ -1,3 +1,16 @@
+import { Readable } from 'node:stream';
+import type { Pieces } from '../../ipc/codec/pieces.js';
+
+/** Its memory must not change until the write has settled. */
+export type Body = Buffer | Pieces;
+
+/** Memory for the bytes of an object from `position` on. Each part has at least one byte, and its own checksum. */
+export interface Fill {
+  readonly key: string;
+  readonly position: number;
+  readonly parts: readonly Pieces[];
+}
+
 export interface ByteRange {
   readonly position: number;
   /** At least one. */
@@ -16,13 +29,15 @@ export interface ObjectStore {
   /** As the operator gave it. It holds no secret. */
   readonly url: string;
   /** `checksum` is the CRC32C of `body`, if that is known. A service that can check it refuses a body that differs. */
-  put(key: string, body: Buffer, checksum?: number): Promise<void>;
+  put(key: string, body: Body, checksum?: number): Promise<void>;
   /** False, with nothing changed, if the key exists. */
   putIfAbsent(key: string, body: Buffer): Promise<boolean>;
   /** Null if the key is missing. A range that passes the end of the object gives fewer bytes. */
   get(key: string, range?: ByteRange): Promise<Buffer | null>;
   /** Like `get`, but hands the bytes to `take` as they come, each piece for that call only. False if the key is missing. */
   stream(key: string, range: ByteRange | undefined, take: (piece: Buffer) => void): Promise<boolean>;
+  /** Does what `fill` does, without taking this thread's time. Null if it cannot. */
+  fillOnThread?(request: Fill, onFilled: (checksum: number) => void): Promise<boolean> | null;
   /** What lies directly in `folder`, which ends in a slash or is empty. Objects come in order of name. */
   list(folder: string): AsyncIterable<Listed>;
   /** Does nothing if the key is missing. */
@@ -43,6 +58,18 @@ export class StoreError extends Error {
   ) {
     super(message);
   }
+}
+
+export function piecesOf(body: Body): Pieces {
+  return Buffer.isBuffer(body) ? [body] : body;
+}
+
+/** All of it is at hand at once, so that a socket takes many pieces in one call. */
+export function streamOf(body: Body): Readable {
+  const stream = new Readable({ read() {} });
+  for (const piece of piecesOf(body)) stream.push(piece);
+  stream.push(null);
+  return stream;
 }
 
 export async function listAll(store: ObjectStore, folder: string): Promise<Listed[]> {

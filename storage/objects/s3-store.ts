@@ -7,11 +7,21 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { crc32c } from '@node-rs/crc32';
+import { lengthOf } from '../../ipc/codec/pieces.js';
 import type { BucketLocation } from '../../ipc/store-url.js';
+import { checksumOf } from '../checksummed.js';
 import { createAgents } from './agents.js';
 import { drain } from './drain.js';
-import { type ByteRange, gather, type Listed, type ObjectStore, StoreError } from './object-store.js';
+import {
+  type Body,
+  type ByteRange,
+  gather,
+  type Listed,
+  type ObjectStore,
+  piecesOf,
+  StoreError,
+  streamOf,
+} from './object-store.js';
 import { causeOf, Requests } from './requests.js';
 
 const CREDENTIALS = 'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile or role, and its permissions.';
@@ -65,13 +75,13 @@ export class S3Store implements ObjectStore {
     this.url = location.url;
   }
 
-  put(key: string, body: Buffer, checksum = crc32c(body)): Promise<void> {
+  put(key: string, body: Body, checksum = checksumOf(piecesOf(body))): Promise<void> {
     return this.requests.run((abortSignal) => this.send(key, body, checksum, undefined, abortSignal));
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<boolean> {
     return this.requests.run((abortSignal) =>
-      this.send(key, body, crc32c(body), '*', abortSignal).then(
+      this.send(key, body, checksumOf([body]), '*', abortSignal).then(
         () => true,
         (error) => (statusOf(error) === 412 ? false : Promise.reject(error)),
       ),
@@ -86,8 +96,8 @@ export class S3Store implements ObjectStore {
     const Range = range && `bytes=${range.position}-${range.position + range.bytes - 1}`;
     return this.requests.run(async (abortSignal) => {
       try {
-        const { Body } = await this.client.send(new GetObjectCommand({ ...this.address(key), Range }), { abortSignal });
-        await drain(addAbortSignal(abortSignal, Body as Readable), take);
+        const answer = await this.client.send(new GetObjectCommand({ ...this.address(key), Range }), { abortSignal });
+        await drain(addAbortSignal(abortSignal, answer.Body as Readable), take);
         return true;
       } catch (error) {
         if (nameOf(error) === 'NoSuchKey') return false;
@@ -131,7 +141,7 @@ export class S3Store implements ObjectStore {
   /** The server checks the body against a signed CRC. A signed SHA-256 would cost a pass over it. */
   private async send(
     key: string,
-    Body: Buffer,
+    body: Body,
     checksum: number,
     IfNoneMatch: string | undefined,
     abortSignal: AbortSignal,
@@ -140,7 +150,7 @@ export class S3Store implements ObjectStore {
     digest.writeUInt32BE(checksum);
     const command = new PutObjectCommand({
       ...this.address(key),
-      Body,
+      ContentLength: lengthOf(piecesOf(body)),
       IfNoneMatch,
       ChecksumCRC32C: digest.toString('base64'),
     });
@@ -150,6 +160,11 @@ export class S3Store implements ObjectStore {
         return next(input);
       },
       { step: 'build' },
+    );
+    // The SDK takes pieces only as a stream, and never retries one. This step runs anew for each attempt.
+    command.middlewareStack.add(
+      (next) => (input) => next({ ...input, request: { ...(input.request as object), body: streamOf(body) } }),
+      { step: 'deserialize' },
     );
     await this.client.send(command, { abortSignal });
   }

@@ -1,24 +1,39 @@
-import { Worker } from 'node:worker_threads';
-import { type Remote, wrap } from 'comlink';
+import { isSharedArrayBuffer } from 'node:util/types';
+import { MessageChannel, Worker } from 'node:worker_threads';
+import { type Endpoint, type Remote, wrap } from 'comlink';
+import { lengthOf, type Pieces } from '../../ipc/codec/pieces.js';
 import type { BucketLocation } from '../../ipc/store-url.js';
-import { type ByteRange, type Listed, type ObjectStore, StoreError } from './object-store.js';
-import type { Failure, Writer } from './writer-thread.js';
+import {
+  type Body,
+  type ByteRange,
+  type Fill,
+  type Listed,
+  type ObjectStore,
+  piecesOf,
+  StoreError,
+} from './object-store.js';
+import type { Filled, Outcome, StoreThread } from './store-thread.js';
 
 /** The thread loads the SDK once more, which a shard with only small objects is spared. */
 const STARTS_THREAD_BYTES = 4 * 2 ** 20;
 
-function settle(failure: Failure | null): void {
-  if (failure !== null) throw new StoreError(failure.fault, failure.message);
+function settle<T>(outcome: Outcome<T>): T {
+  if ('value' in outcome) return outcome.value;
+  throw new StoreError(outcome.fault, outcome.message);
 }
 
 /**
- * A service whose puts and removals move to a thread of their own with the first large object. Signing, encrypting and
- * sending would take as much of a busy shard's loop as its writes do. A body in shared memory crosses without a copy.
+ * A service whose transfers move to a thread of their own with the first large one. Signing, encrypting, sending and
+ * checking would take as much of a busy shard's loop as its own work does. Shared memory crosses without a copy.
  */
 export class ThreadedStore implements ObjectStore {
   readonly url: string;
-  private writer: Remote<Writer> | null = null;
+  private thread: Remote<StoreThread> | null = null;
+  /** A reader does not wait for the thread to load. */
+  private isReady = false;
   private isClosed = false;
+  private readonly fills = new Map<number, (checksum: number) => void>();
+  private fillCount = 0;
 
   constructor(
     private readonly store: ObjectStore,
@@ -27,13 +42,29 @@ export class ThreadedStore implements ObjectStore {
     this.url = store.url;
   }
 
-  put(key: string, body: Buffer, checksum?: number): Promise<void> {
-    if (body.length >= STARTS_THREAD_BYTES && !this.isClosed) this.writer ??= this.startWriter();
-    return this.writer?.put(key, body, checksum).then(settle) ?? this.store.put(key, body, checksum);
+  put(key: string, body: Body, checksum?: number): Promise<void> {
+    const pieces = piecesOf(body);
+    return (
+      this.threadFor(pieces)
+        ?.put(key, pieces, checksum)
+        .then(settle<void>) ?? this.store.put(key, body, checksum)
+    );
   }
 
   remove(key: string): Promise<void> {
-    return this.writer?.remove(key).then(settle) ?? this.store.remove(key);
+    return this.thread?.remove(key).then(settle<void>) ?? this.store.remove(key);
+  }
+
+  fillOnThread(request: Fill, onFilled: (checksum: number) => void): Promise<boolean> | null {
+    const targets = request.parts.flat();
+    const thread = targets.every(({ buffer }) => isSharedArrayBuffer(buffer)) ? this.threadFor(targets) : null;
+    if (thread === null || !this.isReady) return null;
+    const fillNumber = this.fillCount++;
+    this.fills.set(fillNumber, onFilled);
+    return thread
+      .fill(fillNumber, request)
+      .finally(() => this.fills.delete(fillNumber))
+      .then(settle<boolean>);
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<boolean> {
@@ -55,15 +86,25 @@ export class ThreadedStore implements ObjectStore {
   close(): void {
     this.isClosed = true;
     this.store.close();
-    void this.writer?.close();
-    this.writer = null;
+    void this.thread?.close();
+    this.thread = null;
+  }
+
+  private threadFor(transfer: Pieces): Remote<StoreThread> | null {
+    if (!this.isClosed && lengthOf(transfer) >= STARTS_THREAD_BYTES) this.thread ??= this.startThread();
+    return this.thread;
   }
 
   /** Nobody listens for the thread's errors, so a bug in it ends its shard, as one in the shard would. */
-  private startWriter(): Remote<Writer> {
+  private startThread(): Remote<StoreThread> {
     const { port1, port2: port } = new MessageChannel();
     const workerData = { port, location: this.location };
-    new Worker(new URL('./writer-thread.js', import.meta.url), { name: 'uploads', workerData, transferList: [port] });
-    return wrap<Writer>(port1);
+    new Worker(new URL('./store-thread.js', import.meta.url), { name: 'bucket', workerData, transferList: [port] });
+    port1.on('message', ({ fillNumber, checksum }: Filled) => this.fills.get(fillNumber)?.(checksum));
+    const thread = wrap<StoreThread>(port1 as unknown as Endpoint);
+    void thread.isReady().then((isReady) => {
+      this.isReady = isReady;
+    });
+    return thread;
   }
 }

@@ -1,8 +1,9 @@
-import { crc32c } from '@node-rs/crc32';
 import { nextTurn } from '../../ipc/clock.js';
 import { copyInto } from '../../ipc/codec/bytes.js';
+import { sliceOf } from '../../ipc/codec/pieces.js';
 import { BATCH_HEADER_BYTES, hasValidChecksum } from '../../ipc/records/batch.js';
 import { addRange, PAGE_BYTES, type Page, Pins, viewsOf, WINDOW_TRANSFERS } from '../cache/pages.js';
+import { checksumOf } from '../checksummed.js';
 import { isUnreadable } from '../disk/disk.js';
 import {
   entryChecksum,
@@ -232,13 +233,7 @@ export class Scan implements Place {
 
   private hasValidChecksum(): boolean {
     if ((this.position % PAGE_BYTES) + this.size <= PAGE_BYTES) return hasValidChecksum(this.buffer, this.at);
-    let sum = 0;
-    let skip: number = PREFIX_BYTES;
-    for (const piece of this.pieces()) {
-      if (skip < piece.length) sum = crc32c(skip > 0 ? piece.subarray(skip) : piece, sum);
-      skip -= piece.length;
-    }
-    return sum === entryChecksum(this.buffer, this.at);
+    return checksumOf(sliceOf(this.pieces(), PREFIX_BYTES)) === entryChecksum(this.buffer, this.at);
   }
 
   private damage(reason: string): DamageError {

@@ -29,7 +29,7 @@ export class SimulatedBucket {
     const request = (kind, key, effect) =>
       this.#request(connection, kind, key, effect).finally(() => sleep(callerClock, this.random() * this.maxLatencyMs));
     const write = (key, body, replace) => {
-      const copy = Buffer.from(body);
+      const copy = Buffer.concat([body].flat());
       return request('put', key, () => (replace || !objects.has(key)) && Boolean(objects.set(key, copy)));
     };
     const list = (folder) => {

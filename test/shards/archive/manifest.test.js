@@ -8,7 +8,7 @@ import { buildPage, extentsToSpill, walk } from '#shards/archive/pages.js';
 import { ObjectDamage, storedIndex, storedManifest, storedPage } from '#shards/archive/stored.js';
 
 function append(manifest, count) {
-  const builder = new ObjectBuilder(manifest, Buffer.alloc(16), 512);
+  const builder = new ObjectBuilder(manifest, 512);
   const records = Array.from({ length: count }, () => ({ value: 'v' }));
   builder.add([buildBatch({ records, baseOffset: manifest.endOffset })], manifest.endOffset + count, []);
   return builder.finish('attempt', 1, 1234).command;

@@ -6,16 +6,18 @@ import { joinChecksums } from '#shards/archive/join-checksums.js';
 import { EMPTY_MANIFEST } from '#shards/archive/manifest.js';
 import { ObjectBuilder } from '#shards/archive/object-builder.js';
 import { storedIndex } from '#shards/archive/stored.js';
+import { cutEvery } from '../../support/pieces.js';
 
 function batchOf(bytes) {
   return buildBatch({ records: [{ value: randomBytes(bytes) }], timestamp: 1 });
 }
 
 /** Whether the checksum of each chunk, and then that of the object, is right for its bytes. */
-function checkObjectOf(reads) {
-  const builder = new ObjectBuilder(EMPTY_MANIFEST, Buffer.alloc(100_000), 50_000);
-  for (const batches of reads) builder.add(batches, 1, []);
-  const { body, checksum, command } = builder.finish('attempt', 1, 0);
+function checkObjectOf(reads, cut = (batches) => batches) {
+  const builder = new ObjectBuilder(EMPTY_MANIFEST, 50_000);
+  for (const batches of reads) builder.add(cut(batches), 1, []);
+  const { body: pieces, checksum, command } = builder.finish('attempt', 1, 0);
+  const body = Buffer.concat(pieces);
   const { chunks } = storedIndex.decode('key', body.subarray(-command.extent.indexBytes));
   return [...chunks, { position: 0, bytes: body.length, checksum }].map(
     (part) => crc32c(body.subarray(part.position, part.position + part.bytes)) === part.checksum,
@@ -33,6 +35,17 @@ t.test('joined checksums are those of the joined bytes', async (t) => {
 t.test('checksums are right for any mix of small and large batches', async (t) => {
   const reads = [[10, 20_000, 30], [], [9000, 9000, 5000, 7000, 100], [200_000], [5, 49_000], [40_000]];
   t.same(checkObjectOf(reads.map((sizes) => sizes.map(batchOf))), Array(6).fill(true));
+  for (const pieceBytes of [7, 61, 16_384]) {
+    const cut = (batches) => cutEvery(pieceBytes, Buffer.concat(batches));
+    t.same(
+      checkObjectOf(
+        reads.map((sizes) => sizes.map(batchOf)),
+        cut,
+      ),
+      Array(6).fill(true),
+      `cut every ${pieceBytes}`,
+    );
+  }
   t.same(checkObjectOf([]), [true]);
 });
 

@@ -80,7 +80,7 @@ t.test('what is read in sequence goes to the disk cache only the second time', a
   t.ok(third.chunkDownloads - second.chunkDownloads < 10);
 });
 
-t.test('readers at different places get the right bytes while the buffers of chunks are reused', async (t) => {
+t.test('readers at different places get the right bytes while the pages of chunks are reused', async (t) => {
   const stage = await Stage.create({ shards: [1] });
   const { cluster, consumer } = stage;
   const small = (offset) => `${offset}`.padEnd(80, '.');

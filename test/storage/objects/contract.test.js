@@ -3,16 +3,19 @@ import { once } from 'node:events';
 import { renameSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { crc32c } from '@node-rs/crc32';
 import t from 'tap';
 import { systemClock } from '#ipc/clock.js';
 import { parseStoreUrl } from '#ipc/store-url.js';
 import { Throttle } from '#storage/disk/throttle.js';
+import { fill } from '#storage/objects/fill.js';
 import { listAll } from '#storage/objects/object-store.js';
 import { openObjectStore } from '#storage/objects/open.js';
 import { azure, s3 } from '../../support/object-servers.js';
 import { SimulatedBucket } from '../../support/object-store.js';
+import { cutEvery } from '../../support/pieces.js';
 
 /** Enough for a service's writes to move to their thread. */
 const LARGE = randomBytes(5_000_000);
@@ -22,6 +25,28 @@ async function open(t, url, environment = {}) {
   const store = await openObjectStore(parseStoreUrl(url), new Throttle(new SharedArrayBuffer(4), 2));
   t.teardown(() => store.close());
   return store;
+}
+
+/** `key` holds LARGE. A store with a thread has started it. */
+async function fillsMemory(t, store, key) {
+  const fillFrom = async (key, position, memory) => {
+    const parts = cutEvery(1_000_000, memory).map((part) => cutEvery(16_384, part));
+    const checksums = [];
+    const fillBy = store.fillOnThread?.bind(store) ?? ((...all) => fill(store, ...all));
+    return [await fillBy({ key, position, parts }, (checksum) => checksums.push(checksum)), checksums];
+  };
+  const memory = Buffer.from(new SharedArrayBuffer(2_500_009), 9);
+  const checksumsOf = (bytes) => cutEvery(1_000_000, bytes).map((part) => crc32c(part));
+  const wanted = LARGE.subarray(5, 5 + memory.length);
+  t.same(await fillFrom(key, 5, memory), [true, checksumsOf(wanted)]);
+  t.ok(memory.equals(wanted));
+  t.same(
+    await fillFrom(key, 3_500_000, memory),
+    [true, checksumsOf(LARGE.subarray(3_500_000, 4_500_000))],
+    'cut short',
+  );
+  t.same(await fillFrom('never/there', 0, memory), [false, []]);
+  t.equal(store.fillOnThread?.({ key, position: 0, parts: [[Buffer.alloc(9)]] }) ?? null, null, 'private memory');
 }
 
 async function keepsTheContract(t, store) {
@@ -74,8 +99,12 @@ async function keepsTheContract(t, store) {
     t.ok(large.equals(await store.get(key)), key);
   }
 
+  await store.put('pieces', cutEvery(3001, shared));
+  t.ok(LARGE.equals(await store.get('pieces')));
+  await fillsMemory(t, store, 'pieces');
+
   await store.remove('never/there');
-  for (const key of ['shared', 'private', 'small', 'a/big', 'a/-_Z', 'a/b/c/deep']) await store.remove(key);
+  for (const key of ['pieces', 'shared', 'private', 'small', 'a/big', 'a/-_Z', 'a/b/c/deep']) await store.remove(key);
   t.same(await listAll(store, ''), [{ name: 'ab', bytes: 2 }]);
 }
 
@@ -148,6 +177,16 @@ for (const service of [s3, azure]) {
         { name: 'a', bytes: 1 },
         { name: 'b', bytes: 1 },
       ]);
+    });
+
+    await t.test('an upload in pieces is sent whole again after a busy answer', async (t) => {
+      const received = [];
+      const { endpoint } = await mockServer(t, async (request, response) => {
+        received.push(LARGE.equals(await buffer(request)));
+        response.writeHead(received.length === 1 ? 503 : 201).end();
+      });
+      await (await open(t, url, service.environment({ endpoint }))).put('key', cutEvery(16_384, LARGE));
+      t.same(received, [true, true]);
     });
 
     await t.test('closing abandons a download that hangs halfway', async (t) => {

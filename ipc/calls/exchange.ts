@@ -8,8 +8,11 @@ import type { Handlers } from './handlers.js';
 
 /** The sending half of a ring or a peer link. */
 export interface Outlet {
-  /** Copies the frame before it returns, and delivers frames in order, never within this call. */
-  send(frame: Writer): void;
+  /**
+   * Copies the frame before it returns, and delivers frames in order, never within this call. One that `mayWait` can be
+   * held for some milliseconds, to go with the next.
+   */
+  send(frame: Writer, mayWait?: boolean): void;
   /** Hands on now what would otherwise wait for the end of the turn. */
   publish?(): void;
   /** Bytes accepted and not yet handed on. */
@@ -49,6 +52,12 @@ export class Exchange {
   tell<M extends AnyType>(notice: Notice<M>, message: Encodable<M>): void {
     notice.request.write(this.begin(notice.id, ONE_WAY), message);
     this.finish();
+  }
+
+  /** For a notice that is not worth waking the other side for. */
+  tellAtLeisure<M extends AnyType>(notice: Notice<M>, message: Encodable<M>): void {
+    notice.request.write(this.begin(notice.id, ONE_WAY), message);
+    this.finish(true);
   }
 
   /**
@@ -124,8 +133,8 @@ export class Exchange {
     return scratch;
   }
 
-  private finish(): void {
-    if (this.open) this.outlet.send(scratch);
+  private finish(mayWait = false): void {
+    if (this.open) this.outlet.send(scratch, mayWait);
     scratch.reset();
   }
 }

@@ -6,6 +6,7 @@ import { entryBytes, KIND_BITS, Kind, RingMemory, Slot, WORD_BYTES } from './lay
 /** With this much gathered, the reader gains more by starting now than the writer saves by waking it once. */
 const EARLY_PUBLISH_BYTES = 128 << 10;
 const EARLY_PUBLISH_FRAMES = 64;
+const LONGEST_WAIT_MS = 10;
 const FULL = -1;
 
 interface Waiting {
@@ -26,6 +27,7 @@ export class RingWriter implements Outlet {
   /** The reader's position when last looked at. */
   private consumed = 0;
   private publishing = false;
+  private waitTimer: NodeJS.Timeout | null = null;
   private ended = false;
   private first: Waiting | null = null;
   private last: Waiting | null = null;
@@ -40,7 +42,7 @@ export class RingWriter implements Outlet {
     this.longestFrameBytes = this.capacity / 2 - WORD_BYTES;
   }
 
-  send(frame: Writer): void {
+  send(frame: Writer, mayWait = false): void {
     if (this.ended) return;
     const { length } = frame;
     if (length > this.longestFrameBytes) {
@@ -55,6 +57,7 @@ export class RingWriter implements Outlet {
     frame.copyTo(this.memory.bytes, at);
     const unpublishedBytes = (this.written - this.published) | 0;
     if (++this.unpublishedFrames >= EARLY_PUBLISH_FRAMES || unpublishedBytes >= EARLY_PUBLISH_BYTES) this.publish();
+    else if (mayWait) this.waitTimer ??= setTimeout(this.publishAfterWait, LONGEST_WAIT_MS).unref();
     else if (!this.publishing) {
       this.publishing = true;
       setImmediate(this.publishAtEndOfTurn);
@@ -120,6 +123,11 @@ export class RingWriter implements Outlet {
 
   private readonly publishAtEndOfTurn = (): void => {
     this.publishing = false;
+    this.publish();
+  };
+
+  private readonly publishAfterWait = (): void => {
+    this.waitTimer = null;
     this.publish();
   };
 

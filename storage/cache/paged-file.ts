@@ -3,6 +3,7 @@ import { copyInto, copyOf, EMPTY } from '../../ipc/codec/bytes.js';
 import type { Background } from '../background.js';
 import { BLOCK_BYTES, ceilToBlock, type Disk, floorToBlock } from '../disk/disk.js';
 import type { Sizes } from '../sizes.js';
+import { PageTable } from './page-table.js';
 import { addRange, PAGE_BYTES, type Page, type PageCache, type Pins, viewsOf } from './pages.js';
 import { PlacedRuns } from './placed-runs.js';
 import type { WriteBehind } from './write-behind.js';
@@ -24,7 +25,7 @@ export interface FileContext {
  * `written` to `size` are either in `dirty` pages or, if they are less than a block, parked on the heap.
  */
 export class PagedFile {
-  readonly pages = new Map<number, Page>();
+  readonly pages = new PageTable<Page>();
   readonly placed = new PlacedRuns();
   /** The cache's age when a reader last came. */
   readAge = -Infinity;
@@ -75,7 +76,7 @@ export class PagedFile {
     if (this.lastAddress !== NO_ADDRESS && inPage > 0 && inPage + bytes.length <= PAGE_BYTES) {
       copyInto(arena, this.lastAddress + inPage, bytes);
       this.size += bytes.length;
-    } else if (this.size + bytes.length <= SMALL_FILE_BYTES && this.pages.size === 0) {
+    } else if (this.size + bytes.length <= SMALL_FILE_BYTES && this.pages.isEmpty) {
       this.parked = Buffer.concat([this.parked, bytes]);
       this.size += bytes.length;
     } else if (!this.passOver(bytes)) {

@@ -1,6 +1,7 @@
 import assert from 'node:assert';
 import type { Disk } from '../disk/disk.js';
 import type { Sizes } from '../sizes.js';
+import type { PageTable } from './page-table.js';
 
 export const PAGE_BYTES = 16 * 1024;
 /** The most that one miss or read-ahead loads, in units of `sizes.transferBytes`, unless one entry is larger. */
@@ -26,7 +27,7 @@ export class Page {
   wanted = false;
   loading: Promise<void> | null = null;
   /** The table that finds it, by `index`; null once its file is gone. */
-  table: Map<number, Page> | null = null;
+  table: PageTable<Page> | null = null;
   index = 0;
   list: PageList | null = null;
   previous: Page | null = null;
@@ -153,12 +154,6 @@ export class PageCache {
     this.lateReadPages += bytes / PAGE_BYTES;
   }
 
-  /** The page after `page` in its file, if the cache has it. It is usually next in memory too, which spares a search. */
-  successor({ address, table, index }: Page): Page | undefined {
-    const neighbour = this.pages[address / PAGE_BYTES + 1];
-    return neighbour?.table === table && neighbour.index === index + 1 ? neighbour : table?.get(index + 1);
-  }
-
   pinnedPageAt(address: number): Page {
     const page = this.pages[address / PAGE_BYTES];
     assert(page !== undefined && page.pins > 0);
@@ -166,7 +161,7 @@ export class PageCache {
   }
 
   /** A pinned page for place `index` of `table`. Without a table, it is free again as soon as it is unpinned. */
-  take(table: Map<number, Page> | null, index: number): Page {
+  take(table: PageTable<Page> | null, index: number): Page {
     if (this.freeCount === 0) this.makeRoom();
     const number = this.isFree[this.firstFree] === 1 ? this.firstFree : this.isFree.indexOf(1, this.firstFree);
     const page = this.pages[number] as Page;
@@ -177,7 +172,7 @@ export class PageCache {
     page.index = index;
     page.fromDisk = false;
     page.wanted = false;
-    table?.set(index, page);
+    table?.add(index, page);
     this.pin(page);
     return page;
   }
@@ -194,7 +189,7 @@ export class PageCache {
   }
 
   /** Empties `table`. A pinned page keeps its bytes until it is unpinned. */
-  forget(table: Map<number, Page>): void {
+  forget(table: PageTable<Page>): void {
     for (const page of table.values()) this.forgetPage(page);
   }
 

@@ -112,7 +112,7 @@ export class Scan implements Place {
     const end = Math.min(file.size, this.position + Math.min(2 * bytes, WINDOW_TRANSFERS * unit));
     for (let from = this.position; from < end && cache.loads.used * 2 < cache.loads.limit; ) {
       const to = Math.min(file.size, from - (from % unit) + unit);
-      if (!file.pages.has(Math.floor((to - 1) / PAGE_BYTES))) {
+      if (file.pages.get(Math.floor((to - 1) / PAGE_BYTES)) === undefined) {
         const { segment } = this;
         const pins = new Pins(cache, cache.loads);
         segment.pin();
@@ -129,7 +129,7 @@ export class Scan implements Place {
 
   /** Adds the current entry to `ranges`, and its pages to `pins`. */
   collect(ranges: number[], pins: Pins | null): void {
-    const { cache } = this.segment.context;
+    const { pages } = this.segment.file;
     let page = this.firstPage as Page;
     for (let inPage = this.position % PAGE_BYTES, rest = this.size; ; inPage = 0) {
       const length = Math.min(rest, PAGE_BYTES - inPage);
@@ -138,7 +138,7 @@ export class Scan implements Place {
       addRange(ranges, page.address + inPage, length);
       rest -= length;
       if (rest === 0) return;
-      page = cache.successor(page) as Page;
+      page = pages.get(page.index + 1) as Page;
     }
   }
 
@@ -215,11 +215,11 @@ export class Scan implements Place {
   }
 
   private check(): boolean {
-    const { cache } = this.segment.context;
+    const { pages } = this.segment.file;
     let page = this.firstPage as Page;
     let { fromDisk } = page;
     for (let rest = (this.position % PAGE_BYTES) + this.size - PAGE_BYTES; rest > 0; rest -= PAGE_BYTES) {
-      const next = cache.successor(page);
+      const next = pages.get(page.index + 1);
       if (next === undefined || next.validFrom > 0) return false;
       page = next;
       fromDisk ||= page.fromDisk;

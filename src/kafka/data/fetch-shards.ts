@@ -97,7 +97,7 @@ export class ShardFetch {
   /** Unpins the pages that `fetched` points into. */
   readonly release = (): void => {
     for (const share of this.shares) {
-      if (share.isPinned) this.context.shards.all[share.shard]?.tell(ReleasePages, this.id);
+      if (share.isPinned) this.context.shards.all[share.shard]?.tellAtLeisure(ReleasePages, this.id);
       share.isPinned = false;
     }
   };

@@ -1,3 +1,4 @@
+import { noteGarbage } from '../garbage.js';
 import { copyInto, writeInt32, writeInt64 } from './bytes.js';
 
 /** Buffers of this size or more are referred to, not copied, until the message reaches its destination. */
@@ -136,7 +137,7 @@ export class Writer {
   }
 
   toBuffer(): Buffer {
-    const whole = Buffer.allocUnsafe(this.length);
+    const whole = noteGarbage(Buffer.allocUnsafe(this.length));
     this.copyTo(whole, 0);
     return whole;
   }

@@ -2,6 +2,7 @@ import assert from 'node:assert';
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { OperatorError } from '../errors.js';
+import { noteGarbage } from '../garbage.js';
 import { createRingPair, type RingEnds } from '../ring/exchange.js';
 import { type FrameSink, RingReader } from '../ring/reader.js';
 import { RingWriter } from '../ring/writer.js';
@@ -49,7 +50,7 @@ class SocketStream implements Stream {
       receive: (_, length) => this.sink?.receive(window.subarray(0, length)),
     });
     this.socket = socket.setNoDelay(true);
-    socket.on('data', (bytes) => this.sink?.receive(bytes));
+    socket.on('data', (bytes) => this.sink?.receive(noteGarbage(bytes)));
     socket.on('error', (error: NodeJS.ErrnoException) => {
       this.misconfigured = isTlsFault(error);
       this.cause = this.misconfigured ? `TLS failed (${error.code}): check --tls-cert and --tls-ca` : error.message;

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import zstd from '@foxglove/wasm-zstd';
 import { DecodeError, Reader } from '../codec/reader.js';
+import { noteGarbage } from '../garbage.js';
 import { Compression } from './batch.js';
 
 /** The most that the records of one compressed batch may inflate to. */
@@ -116,7 +117,7 @@ function codecOf(compression: number): BlockCodec {
 export function inflate(compression: number, data: Buffer): Buffer {
   const codec = codecOf(compression);
   try {
-    return codec.inflate(data);
+    return noteGarbage(codec.inflate(data));
   } catch (cause) {
     const problem = `is damaged or inflates past ${MAX_INFLATED_BYTES} bytes`;
     throw new DecodeError(`the ${codec.name} data ${problem}: ${(cause as Error).message}`, { cause });

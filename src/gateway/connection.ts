@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import type { Timer } from '../../ipc/clock.js';
 import { DecodeError, Reader } from '../../ipc/codec/reader.js';
+import { noteGarbage } from '../../ipc/garbage.js';
 import { type RequestHeader, readRequestHeader, skipRequestTags } from '../../ipc/kafka/header.js';
 import { type Receiver, readInPlace } from '../../ipc/socket.js';
 import type { Handler } from '../kafka/handler.js';
@@ -64,7 +65,7 @@ export class Connection implements Receiver {
     this.inbox = new Inbox(hub.pool, hub.window);
     this.socket =
       'encrypted' in accepted
-        ? accepted.on('data', (chunk: Buffer) => this.receive(chunk, chunk.length))
+        ? accepted.on('data', (chunk: Buffer) => this.receive(noteGarbage(chunk), chunk.length))
         : readInPlace(accepted, this);
     this.outbox = new Outbox(this.socket, hub.senders, () => {
       if (this.inbox.length > 0 || this.outbox.unsentBytes > 0 || this.isFinishing) hub.schedule(this);

@@ -66,6 +66,20 @@ t.test('frames of any size arrive whole and in order, also where positions overf
   await fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
+t.test('a frame that may wait goes with the next, or at last by itself', async (t) => {
+  const ring = createRing(256);
+  const writer = new RingWriter(ring);
+  const { frames, reader } = collect(ring);
+  const [first, second, third] = [1, 2, 3].map((index) => content(10, index));
+  writer.send(frameOf(first), true);
+  writer.send(frameOf(second));
+  while (frames.length < 2) await turn();
+  writer.send(frameOf(third), true);
+  while (frames.length < 3) await turn();
+  t.same(frames, [first, second, third]);
+  reader.stop();
+});
+
 t.test('a full ring shows a backlog, and reports when it has drained', async (t) => {
   const ring = createRing(256);
   let drains = 0;

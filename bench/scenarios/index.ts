@@ -8,6 +8,7 @@ import { endToEnd } from './end-to-end.js';
 import { failoverAfterKill, failoverAfterPause } from './failover.js';
 import { gateway } from './gateway.js';
 import { groupJoin } from './group-join.js';
+import { growthScenarios } from './growth.js';
 import { endurance, housekeeping } from './housekeeping.js';
 import { partitions, partitionsWithFewFiles } from './partitions.js';
 import { produceScenarios, tlsScenarios } from './produce.js';
@@ -22,7 +23,7 @@ export const SCENARIOS: readonly Scenario[] = [
   ...[readBack, largeReadBack, catchUp, tail, fanOut, drainUnderLoad, endToEnd],
   ...[transactions, commits, groupJoin, ...realClientScenarios, commandLine],
   ...[gateway, ...tlsScenarios, acls, housekeeping, endurance],
-  ...[startUp, storedStartUp, partitions, partitionsWithFewFiles],
+  ...[startUp, storedStartUp, partitions, partitionsWithFewFiles, ...growthScenarios],
   ...[tieredRead, tieredProduce, tieredDiscard],
   ...[failoverAfterKill, failoverAfterPause, elections],
 ];
@@ -36,6 +37,7 @@ export const SETS: Readonly<Record<string, readonly string[]>> = {
   coordinators: ['transactions', 'commits', 'group-join'],
   security: ['tls-small', 'tls-bulk', 'acls'],
   storage: ['housekeeping', 'stored-start-up', 'partitions', 'partitions-few-files'],
+  growth: growthScenarios.map(({ name }) => name),
   tiered: ['tiered-read', 'tiered-produce', 'tiered-discard'],
   replicated: ['small:3', 'bulk:3', 'wide:3', 'single:3', 'elections', 'failover-kill', 'failover-pause'],
 };

@@ -1,6 +1,6 @@
 /** Reads for consumers: data batches by Kafka offset. */
 import assert from 'node:assert';
-import { type PageCache, Pins, viewsOf } from '../cache/pages.js';
+import { PAGE_BYTES, type PageCache, Pins, viewsOf } from '../cache/pages.js';
 import { earlier, type KafkaOffset } from '../offsets.js';
 import { lastWhere } from '../search.js';
 import { Scan, type Visitor } from '../segments/scan.js';
@@ -18,6 +18,7 @@ class BatchRead implements LogRead, Visitor {
   next: KafkaOffset;
   aborted = NONE_ABORTED;
   private readonly pins: Pins;
+  private leaptIn: Segment | null = null;
 
   constructor(
     private readonly cache: PageCache,
@@ -43,6 +44,22 @@ class BatchRead implements LogRead, Visitor {
     scan.collect(this.ranges, this.pins);
     this.bytes += scan.size;
     this.next = entryKafkaEnd(scan.buffer, scan.at);
+  }
+
+  /** Once in each segment, goes to the furthest index point that has nothing but wanted batches before it. */
+  leap(scan: Scan): void {
+    const { segment, position, raft, kafka } = scan;
+    if (segment === this.leaptIn || position === 0 || kafka < this.request.offset || segment.compacted) return;
+    this.leaptIn = segment;
+    const { limit, used } = this.pins.budget;
+    const furthest = position + Math.min(this.appetiteBytes, (limit - used) * PAGE_BYTES);
+    // Each hidden entry but the segment's header, which is behind the scan, moves the two kinds of offset further apart.
+    const isWithin = (point: IndexPoint): boolean =>
+      point.position <= furthest && point.kafka <= this.end && point.raft - point.kafka <= raft - kafka;
+    const point = segment.index.lastPoint(isWithin);
+    if (point === undefined || point.position <= position || !scan.leapTo(point, this.ranges, this.pins)) return;
+    this.bytes += point.position - position;
+    this.next = point.kafka;
   }
 
   buffers(): Buffer[] {

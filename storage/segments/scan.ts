@@ -30,6 +30,8 @@ export interface Visitor {
   wants(scan: Scan): boolean;
   /** The whole entry is in memory, and has been checked if it came from disk. */
   take(scan: Scan): void;
+  /** Comes before each entry, and may move the scan on with `leapTo`. */
+  leap?(scan: Scan): void;
 }
 
 /** Walks the entries of consecutive segments through the cache. As a `Place`, it is where the current entry begins. */
@@ -65,6 +67,7 @@ export class Scan implements Place {
   step(visitor: Visitor): boolean {
     for (;;) {
       if (this.position >= this.limit && !this.enterNext()) return true;
+      visitor.leap?.(this);
       if (!this.readHeader()) return false;
       if (!visitor.wants(this)) return true;
       if (!this.check()) return false;
@@ -125,6 +128,21 @@ export class Scan implements Place {
       }
       from = to;
     }
+  }
+
+  /**
+   * Collects all up to `point`, which lies ahead in this segment, without looking at its entries. False, with nothing
+   * done, unless it is all in memory and needs no check.
+   */
+  leapTo(point: IndexPoint, ranges: number[], pins: Pins): boolean {
+    this.firstPage = this.pageAt(this.position);
+    this.size = point.position - this.position;
+    if (this.whereabouts() !== 'written') return false;
+    this.collect(ranges, pins);
+    this.position = point.position;
+    this.raft = point.raft;
+    this.kafka = point.kafka;
+    return true;
   }
 
   /** Adds the current entry to `ranges`, and its pages to `pins`. */
@@ -214,17 +232,24 @@ export class Scan implements Place {
     return true;
   }
 
-  private check(): boolean {
+  /** How the current entry came into the cache, if all of it is there. */
+  private whereabouts(): 'missing' | 'written' | 'loaded' {
     const { pages } = this.segment.file;
-    let page = this.firstPage as Page;
+    let page = this.firstPage;
+    if (page === null) return 'missing';
     let { fromDisk } = page;
     for (let rest = (this.position % PAGE_BYTES) + this.size - PAGE_BYTES; rest > 0; rest -= PAGE_BYTES) {
-      const next = pages.get(page.index + 1);
-      if (next === undefined || next.validFrom > 0) return false;
+      const next: Page | undefined = pages.get(page.index + 1);
+      if (next === undefined || next.validFrom > 0) return 'missing';
       page = next;
       fromDisk ||= page.fromDisk;
     }
-    if (!fromDisk) return true;
+    return fromDisk ? 'loaded' : 'written';
+  }
+
+  private check(): boolean {
+    const whereabouts = this.whereabouts();
+    if (whereabouts !== 'loaded') return whereabouts === 'written';
     this.touchedDisk = true;
     if (!this.hasValidChecksum()) throw this.damage('its checksum is wrong');
     if (this.segment.terms?.agreeWith(this, this.buffer, this.at) === false) throw this.damage('its term is wrong');

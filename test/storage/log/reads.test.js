@@ -10,11 +10,12 @@ const timed = (timestamps, compression) =>
   buildBatch({ records: timestamps.map((timestamp) => ({ timestamp, value: padded(timestamp, 700) })), compression });
 
 t.test('any read, from cache or disk, gives the batches that a list of them would', async (t) => {
-  const item = fc.oneof(
-    fc.constant('hidden'),
-    fc.record({ count: fc.integer({ min: 1, max: 4 }), bytes: fc.constantFrom(1, 300, 4000, 9000) }),
-  );
-  const query = fc.record({ from: fc.nat(), to: fc.nat(), maxBytes: fc.nat(60_000), atLeastOne: fc.boolean() });
+  const item = fc.oneof(fc.constant('hidden'), {
+    weight: 3,
+    arbitrary: fc.record({ count: fc.integer({ min: 1, max: 4 }), bytes: fc.constantFrom(1, 300, 4000, 9000) }),
+  });
+  // Longer reads could be cut short by the budget for pinned pages.
+  const query = fc.record({ from: fc.nat(), to: fc.nat(), maxBytes: fc.nat(40_000), atLeastOne: fc.boolean() });
   const property = fc.asyncProperty(
     fc.array(item, { minLength: 1, maxLength: 60, size: 'max' }),
     fc.array(query, { minLength: 10, maxLength: 10 }),
@@ -59,7 +60,7 @@ t.test('any read, from cache or disk, gives the batches that a list of them woul
       assert.deepEqual([fetches.used, loads.used], [0, 0]);
     },
   );
-  await t.resolves(fc.assert(property, { seed: 4, numRuns: 40 }));
+  await t.resolves(fc.assert(property, { seed: 4, numRuns: 60 }));
 });
 
 t.test('a read of recent records needs no promise, and readers that never let go cannot stop writes', async (t) => {

@@ -17,9 +17,9 @@ import {
   type ObjectStore,
   piecesOf,
   StoreError,
-  streamOf,
 } from './object-store.js';
 import { causeOf, Requests } from './requests.js';
+import { withStreamsOf } from './streamed-body.js';
 
 const CREDENTIALS = 'AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT and AZURE_STORAGE_KEY';
 /** The SDK's default waits 4 s and more between attempts, which is longer than a fetch should hang. */
@@ -78,7 +78,9 @@ export class AzureStore implements ObjectStore {
 
   async put(key: string, body: Body): Promise<void> {
     const bytes = lengthOf(piecesOf(body));
-    await this.requests.run((abortSignal) => this.blob(key).upload(() => streamOf(body), bytes, { abortSignal }));
+    await this.requests.run((abortSignal) =>
+      withStreamsOf(body, (open) => this.blob(key).upload(open, bytes, { abortSignal })),
+    );
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<boolean> {

@@ -1,4 +1,3 @@
-import { Readable } from 'node:stream';
 import type { Pieces } from '../../ipc/codec/pieces.js';
 
 /** Its memory must not change until the write has settled. */
@@ -62,14 +61,6 @@ export class StoreError extends Error {
 
 export function piecesOf(body: Body): Pieces {
   return Buffer.isBuffer(body) ? [body] : body;
-}
-
-/** All of it is at hand at once, so that a socket takes many pieces in one call. */
-export function streamOf(body: Body): Readable {
-  const stream = new Readable({ read() {} });
-  for (const piece of piecesOf(body)) stream.push(piece);
-  stream.push(null);
-  return stream;
 }
 
 export async function listAll(store: ObjectStore, folder: string): Promise<Listed[]> {

@@ -20,9 +20,9 @@ import {
   type ObjectStore,
   piecesOf,
   StoreError,
-  streamOf,
 } from './object-store.js';
 import { causeOf, Requests } from './requests.js';
+import { withStreamsOf } from './streamed-body.js';
 
 const CREDENTIALS = 'Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the profile or role, and its permissions.';
 const WRONG_REGION = ['PermanentRedirect', 'AuthorizationHeaderMalformed'];
@@ -161,11 +161,13 @@ export class S3Store implements ObjectStore {
       },
       { step: 'build' },
     );
-    // The SDK takes pieces only as a stream, and never retries one. This step runs anew for each attempt.
-    command.middlewareStack.add(
-      (next) => (input) => next({ ...input, request: { ...(input.request as object), body: streamOf(body) } }),
-      { step: 'deserialize' },
-    );
-    await this.client.send(command, { abortSignal });
+    await withStreamsOf(body, (open) => {
+      // The SDK takes pieces only as a stream, and never retries one. This step runs anew for each attempt.
+      command.middlewareStack.add(
+        (next) => (input) => next({ ...input, request: { ...(input.request as object), body: open() } }),
+        { step: 'deserialize' },
+      );
+      return this.client.send(command, { abortSignal });
+    });
   }
 }

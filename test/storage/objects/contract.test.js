@@ -189,6 +189,18 @@ for (const service of [s3, azure]) {
       t.same(received, [true, true]);
     });
 
+    await t.test('an upload that is answered before it has been sent lets go of its connection', async (t) => {
+      const closings = [];
+      const { server, endpoint } = await mockServer(t, ({ socket }, response) => {
+        closings.push(new Promise((resolve) => socket.on('close', resolve)));
+        response.writeHead(closings.length === 1 ? 503 : 403, { 'content-length': 0 }).end();
+      });
+      server.keepAliveTimeout = 0;
+      const store = await open(t, url, service.environment({ endpoint }));
+      await t.rejects(store.put('key', Array(40).fill(LARGE)), { fault: 'denied' });
+      t.equal((await Promise.all(closings)).length, 2);
+    });
+
     await t.test('closing abandons a download that hangs halfway', async (t) => {
       const { server, endpoint } = await mockServer(t, (_, response) => {
         response.writeHead(200, { 'content-length': 10, etag: '"1"' }).write('half', () => server.emit('stalled'));

@@ -15,7 +15,7 @@ export interface ArchiveSizes {
   readonly fanOut: number;
   /** Pages that uploads keep pinned. */
   readonly uploadBytes: number;
-  /** Pages for downloaded chunks. Those still on their way get half as much again. */
+  /** Pages for downloaded chunks. Those still on their way get three quarters as much again. */
   readonly chunkCacheBytes: number;
   /** For the indexes of objects, and as much for the pages of manifests. */
   readonly indexCacheBytes: number;

@@ -22,6 +22,8 @@ const ENTRY_BYTES = 512;
 const STREAM_IDLE_MS = 2000;
 /** A sequential reader has the run that it is reading and the next in memory, and a little more. */
 const RUNS_PER_STREAM = 2.25;
+/** Of the pages for downloads. The rest is for chunks that clients wait for, even while reading ahead has stalled. */
+const READ_AHEAD_SHARE = 7 / 8;
 
 interface Host {
   readonly clock: Clock;
@@ -96,10 +98,11 @@ export class Downloads {
     // It must not delay what a client is waiting for.
     if (this.slots.activeCount >= DOWNLOADS_AT_ONCE / 2) return;
     const key = extentKey(folder, extent);
+    const budget = this.cache.downloads;
     const run: { name: string; chunk: Chunk; bytes: Borrowed; target: Pieces }[] = [];
     for (const chunk of chunks) {
       const name = chunkName(key, chunk);
-      if (this.cache.downloads.isSpent || this.chunks.has(name)) break;
+      if (budget.used >= budget.limit * READ_AHEAD_SHARE || this.chunks.has(name)) break;
       if (this.disk.has(name)) {
         if (run.length === 0) this.chunk(folder, extent, chunk).catch(onError);
         break;

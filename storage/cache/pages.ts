@@ -127,7 +127,7 @@ export class PageCache {
     this.fetches = new Budget(share(3));
     this.loads = new Budget(share(1));
     this.uploads = new Budget(sizes.archive.uploadBytes / PAGE_BYTES);
-    this.downloads = new Budget(Math.ceil((1.5 * sizes.archive.chunkCacheBytes) / PAGE_BYTES));
+    this.downloads = new Budget(Math.ceil((1.75 * sizes.archive.chunkCacheBytes) / PAGE_BYTES));
     this.spentKept = Math.min(share(1), SPENT_BYTES_KEPT / PAGE_BYTES);
     const overdraftBytes = Math.max(sizes.maxEntryBytes, WINDOW_TRANSFERS * sizes.transferBytes) + 4 * PAGE_BYTES;
     const archiveBytes = (this.uploads.limit + this.downloads.limit) * PAGE_BYTES;

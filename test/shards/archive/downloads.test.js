@@ -67,6 +67,17 @@ t.test('a fetch keeps its bytes after their chunk has been pushed out', async (t
   t.equal(cache.usedBytes, KEPT_CHUNKS * PAGE_BYTES);
 });
 
+t.test('reading ahead that has stalled leaves room for what a client waits for', async (t) => {
+  const { store, downloads, get } = setUp();
+  for (const chunk of chunksFrom(0, KEPT_CHUNKS)) await get(chunk);
+  const { stream } = store;
+  store.stream = () => new Promise(() => {});
+  downloads.readAhead('folder/', extent, chunksFrom(100, 100), t.error);
+  await nextTurn();
+  store.stream = stream;
+  t.same(await Promise.race([get(chunkAt(50)).then(Buffer.concat), nextTurn()]), bodyOf(50));
+});
+
 t.test('pages are given back', async (t) => {
   await t.test('by a chunk that is too large to keep', async (t) => {
     const { cache, get } = setUp();
@@ -94,9 +105,10 @@ t.test('pages are given back', async (t) => {
     };
     downloads.readAhead('folder/', extent, chunksFrom(0, 100), (error) => errors.push(error));
     await nextTurn();
-    t.equal(cache.downloads.used, cache.downloads.limit);
+    const { used } = cache.downloads;
+    t.ok(used > KEPT_CHUNKS);
     fail(new StoreError('unavailable', 'down'));
     await nextTurn();
-    t.same([cache.downloads.used, errors.length], [1, cache.downloads.limit - 1]);
+    t.same([cache.downloads.used, errors.length], [1, used - 1]);
   });
 });

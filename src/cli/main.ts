@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { allowCollecting } from '../../ipc/garbage.js';
 import { addClientCommands } from './commands/index.js';
 import { exitWith } from './exit.js';
 import { addLogCommand } from './log.js';
@@ -6,6 +7,7 @@ import { startCommand } from './start.js';
 
 /** Runs the command that `process.argv` names. */
 export function main(version: string): void {
+  allowCollecting();
   const program = new Command('millrace')
     .description('A Kafka-compatible streaming broker that flushes every write')
     .version(version)

@@ -53,7 +53,8 @@ export class Inspector {
         }
       }
       for (const { bytes, offset, end } of log.journalled.all()) {
-        if (log.flaws[0]?.offset === offset) throw new OperatorError(`${log.flaws[0].message}.`);
+        const flaw = log.flaws.firstBetween(offset, end);
+        if (flaw !== null) throw new OperatorError(`${flaw}.`);
         yield { ...describeEntry(bytes, withRecords), ...(end > log.committed && { uncommitted: true }) };
       }
     }
@@ -66,7 +67,7 @@ export class Inspector {
       const { topic, partition } = log.state.identity;
       verdict.logs++;
       verdict.bytes += log.journalled.bytes;
-      verdict.damage.push(...log.flaws.map(({ message }) => `${topic}-${partition}: ${message}`));
+      verdict.damage.push(...log.flaws.messages.map((message) => `${topic}-${partition}: ${message}`));
       for (const segment of log.segments) {
         verdict.segments++;
         verdict.bytes += segment.size;

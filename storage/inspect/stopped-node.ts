@@ -4,6 +4,7 @@ import { type SegmentContext, type Surroundings, segmentContext } from '../conte
 import { RecordKind } from '../journal/format.js';
 import { findSources } from '../journal/generations.js';
 import type { FollowedPointer } from '../journal/pointer.js';
+import { Flaws } from '../log/flaws.js';
 import { PendingEntry, PendingList } from '../log/pending.js';
 import { ballotCodec, type LogState, truncationCodec } from '../log/state.js';
 import { Terms } from '../log/terms.js';
@@ -17,8 +18,7 @@ import { Segment } from '../segments/segment.js';
 export class StoredLog implements Replayer {
   readonly segments: Segment[];
   readonly journalled = new PendingList();
-  /** Found in the batches to which the journal points. */
-  flaws: { offset: RaftOffset; message: string }[] = [];
+  readonly flaws = new Flaws();
   ballot: LogState['ballot'];
   committed: RaftOffset;
   end: RaftOffset;
@@ -38,7 +38,7 @@ export class StoredLog implements Replayer {
   }
 
   replay(kind: number, body: Buffer, commitTarget: RaftOffset, pointer?: FollowedPointer): void {
-    if (pointer?.damage) this.flaws.push({ offset: this.end, message: pointer.damage });
+    if (pointer) this.flaws.note(this.end, pointer);
     this.committed = later(this.committed, commitTarget);
     if (kind === RecordKind.append) {
       const entry = new PendingEntry(this.end, body, null);
@@ -47,7 +47,7 @@ export class StoredLog implements Replayer {
     } else if (kind === RecordKind.truncate) {
       this.end = truncationCodec.decode(body);
       this.journalled.truncate(this.end);
-      this.flaws = this.flaws.filter(({ offset }) => offset < this.end);
+      this.flaws.truncate(this.end);
     } else if (kind === RecordKind.vote) {
       this.ballot = ballotCodec.decode(body);
     }

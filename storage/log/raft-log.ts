@@ -11,6 +11,7 @@ import type { Slab } from '../journal/staging.js';
 import { advance, type KafkaOffset, later, RAFT_ZERO, type RaftOffset } from '../offsets.js';
 import { Segment } from '../segments/segment.js';
 import { DATA_TYPE, type Entry, entryKafkaOffset, hiddenEntry } from './entry.js';
+import { Flaws } from './flaws.js';
 import { History } from './history.js';
 import { PendingEntry, PendingList } from './pending.js';
 import { abandonTruncated, type PlacingLog, place, replayPlacement } from './placing.js';
@@ -43,8 +44,8 @@ export abstract class RaftLog implements PlacingLog, Watched {
   lastMark: Watermark | null = null;
   /** While it is above zero, nothing is applied. */
   protected commitHolds = 0;
-  /** The damaged batches that replay has met. */
-  private flaws: readonly { offset: RaftOffset; message: string }[] = [];
+  /** Null unless replay is under way and has met a pointer. */
+  private flaws: Flaws | null = null;
 
   constructor(
     readonly context: Context,
@@ -182,8 +183,11 @@ export abstract class RaftLog implements PlacingLog, Watched {
     this.commit(commitTarget);
     // Going on would give up the only way to the batch.
     if (pointer?.isUnread) throw new OperatorError(pointer.damage as string);
-    if (pointer) replayPlacement(this, pointer);
-    if (pointer?.damage) this.flaws = [...this.flaws, { offset: this.end, message: pointer.damage }];
+    if (pointer) {
+      replayPlacement(this, pointer);
+      this.flaws ??= new Flaws();
+      this.flaws.note(this.end, pointer);
+    }
     if (kind === RecordKind.append) this.accept(body, null);
     else if (kind === RecordKind.truncate) this.cut(truncationCodec.decode(body));
     else if (kind === RecordKind.vote) ({ term: this.term, vote: this.vote } = ballotCodec.decode(body));
@@ -196,10 +200,10 @@ export abstract class RaftLog implements PlacingLog, Watched {
    * very commit, and can be neither sent nor dropped.
    */
   finishReplay(): void {
-    const uncommitted = this.flaws.find(({ offset }) => offset >= this.committed);
-    if (uncommitted) throw new OperatorError(`${uncommitted.message}. The journal relies on it: ${RESTORE_ADVICE}`);
-    this.damage = this.flaws[0]?.message ?? null;
-    this.flaws = [];
+    const uncommitted = this.flaws?.firstBetween(this.committed, this.end);
+    if (uncommitted) throw new OperatorError(`${uncommitted}. The journal relies on it: ${RESTORE_ADVICE}`);
+    this.damage = this.flaws?.messages[0] ?? null;
+    this.flaws = null;
   }
 
   protected record(kind: RecordKind, body: Buffer): Commit {
@@ -285,7 +289,7 @@ export abstract class RaftLog implements PlacingLog, Watched {
   private cut(offset: RaftOffset): void {
     assert(offset >= this.commitTarget, 'committed entries are never truncated');
     this.pending.truncate(offset);
-    this.flaws = this.flaws.filter((flaw) => flaw.offset < offset);
+    this.flaws?.truncate(offset);
     abandonTruncated(this);
     this.terms.truncate(offset);
     this.translator.truncate(offset);

@@ -8,7 +8,9 @@ import { FIXTURE_SETTINGS, writeSample } from '../test/storage/format-sample.js'
 import { BrokerProcess } from '../test/support/broker.js';
 
 const target = fileURLToPath(new URL(`../test/fixtures/format-${FORMAT_VERSION}`, import.meta.url));
-const broker = new BrokerProcess({ shards: 2, set: FIXTURE_SETTINGS });
+const program = fileURLToPath(new URL('pressed-broker.js', import.meta.url));
+const pressed = { program, nodeArguments: ['--import', program], env: { UV_THREADPOOL_SIZE: '64' } };
+const broker = new BrokerProcess({ shards: 2, set: FIXTURE_SETTINGS, ...pressed });
 try {
   await writeSample(await broker.start());
   rmSync(target, { recursive: true, force: true });

@@ -15,6 +15,9 @@ export const FIXTURE_SETTINGS = {
   'transaction.state.log.num.partitions': 1,
 };
 
+/** Large enough to go straight to its segment, with a pointer in the journal. */
+export const WRITTEN_ONCE = `${'<'.repeat(50_000)}middle${'>'.repeat(50_000)}`;
+
 export function kafkaOf({ bootstrap }) {
   return new Kafka({ brokers: [bootstrap], logLevel: logLevel.NOTHING, retry: { initialRetryTime: 20, retries: 10 } });
 }
@@ -42,10 +45,12 @@ export async function writeSample(broker) {
       topic('plain', { 'segment.bytes': '8000' }),
       topic('table', { 'cleanup.policy': 'compact', 'max.compaction.lag.ms': '500' }),
       topic('ledger', {}),
+      topic('large', {}),
     ],
   });
   await withProducer(broker, { idempotent: true }, async (producer) => {
     await send(producer, 'table', 'a1', 'b1', 'a2');
+    await send(producer, 'large', 'first'.padEnd(5000));
     for (let index = 0; index < 8; index++) await send(producer, 'plain', `p${index}`);
   });
   await withProducer(broker, { transactionalId: 'writer' }, async (producer) => {
@@ -65,6 +70,9 @@ export async function writeSample(broker) {
   client.close();
 
   await broker.restart();
-  await withProducer(broker, {}, (producer) => send(producer, 'plain', 'journalled'));
+  await withProducer(broker, {}, async (producer) => {
+    await send(producer, 'plain', 'journalled');
+    await send(producer, 'large', WRITTEN_ONCE);
+  });
   await broker.kill();
 }

@@ -1,13 +1,11 @@
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { FORMAT_VERSION } from '#ipc/codec/compile.js';
-import { RecordKind } from '#storage/journal/format.js';
-import { pointerCodec } from '#storage/journal/pointer.js';
 import { spawnBroker } from '../support/broker.js';
 import { clientOf, produceValues, readPartition } from '../support/client.js';
-import { FIXTURE_SETTINGS, kafkaOf } from './format-sample.js';
+import { FIXTURE_SETTINGS, kafkaOf, WRITTEN_ONCE } from './format-sample.js';
 
 const FIXTURES = fileURLToPath(new URL('../fixtures', import.meta.url));
 const formats = readdirSync(FIXTURES).filter((name) => name.startsWith('format-'));
@@ -27,6 +25,7 @@ for (const format of formats) {
     t.same(await read('plain'), ['2=p2', '3=p3', '4=p4', '5=p5', '6=p6', '7=p7', '8=journalled']);
     t.same(await read('table'), ['1=b1', '2=a2']);
     t.same(await read('ledger'), ['2=commit']);
+    t.same(await read('large'), ['0=first', `1=${WRITTEN_ONCE}`]);
     const admin = kafkaOf(broker).admin();
     t.match(await admin.fetchOffsets({ groupId: 'readers' }), [{ topic: 'plain', partitions: [{ offset: '6' }] }]);
     await admin.disconnect();
@@ -34,15 +33,11 @@ for (const format of formats) {
   });
 }
 
-// Only a load of megabytes writes one, so the fixture has none.
-t.test('a pointer record of format 1 is read', async (t) => {
-  const body = Buffer.from('04736567' + '0000000000001000' + '00002000' + '0368640274', 'hex');
-  const pointer = {
-    segment: 'seg',
-    position: 4096,
-    middleBytes: 8192,
-    head: Buffer.from('hd'),
-    tail: Buffer.from('t'),
-  };
-  t.same([RecordKind.pointer, pointerCodec.decode(body)], [10, pointer]);
+t.test('the fixture has a batch that was written once', async (t) => {
+  const fixture = join(FIXTURES, `format-${FORMAT_VERSION}`);
+  const isIn = (folder, text) =>
+    readdirSync(join(fixture, folder), { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile())
+      .some(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes(text));
+  t.same([isIn('journal', '<middle>'), isIn('segments', '<middle>'), isIn('journal', '>>>>')], [false, true, true]);
 });

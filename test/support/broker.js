@@ -32,8 +32,8 @@ export class BrokerProcess {
   #listeners = new Set();
   #ownDirectory;
 
-  /** `flags` are those of `millrace start` in camelCase, plus `env`, `nodeArguments` and `openFiles` for the process. */
-  constructor({ env = {}, nodeArguments = [], openFiles, ...flags } = {}) {
+  /** `flags` are those of `millrace start` in camelCase, plus `env`, `nodeArguments`, `program` and `openFiles`. */
+  constructor({ env = {}, nodeArguments = [], program = BIN, openFiles, ...flags } = {}) {
     this.#ownDirectory = flags.dataDir === undefined ? mkdtempSync(join(tmpdir(), 'millrace-test-')) : null;
     this.flags = {
       port: 0,
@@ -47,6 +47,7 @@ export class BrokerProcess {
     this.dataDir = this.flags.dataDir;
     this.env = env;
     this.nodeArguments = nodeArguments;
+    this.program = program;
     this.launcher = openFiles === undefined ? [] : ['sh', '-c', `ulimit -n ${openFiles} && exec "$@"`, 'sh'];
     open.add(this);
   }
@@ -67,7 +68,7 @@ export class BrokerProcess {
     Object.assign(this.flags, changedFlags);
     // tap's loaders would only slow the broker down.
     const env = { ...process.env, NODE_OPTIONS: '', ...this.env };
-    const command = [...this.nodeArguments, BIN, 'start', ...toArguments(this.flags)];
+    const command = [...this.nodeArguments, this.program, 'start', ...toArguments(this.flags)];
     const [file, ...rest] = [...this.launcher, process.execPath, ...command];
     this.child = spawn(file, rest, { env, stdio: ['ignore', 'pipe', 'pipe'] });
     this.exited = once(this.child, 'close').then(([code, signal]) => ({ code, signal }));

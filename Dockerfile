@@ -1,10 +1,10 @@
 # Tested: these commands, outside a container. Not tested: building or running the image.
-FROM node:22-bookworm-slim AS build
+FROM node:26-slim AS build
 WORKDIR /source
 COPY . .
 RUN npm ci && npm prune --omit=dev --ignore-scripts
 
-FROM node:22-bookworm-slim
+FROM node:26-slim
 WORKDIR /opt/millrace
 COPY --from=build /source/package.json ./
 COPY --from=build /source/bin bin

@@ -60,7 +60,7 @@ export function readInPlace(accepted: Socket, receiver: Receiver): PlainSocket {
   };
   internals._handle = null;
   accepted.destroy();
-  return new PlainSocket(options as SocketConstructorOpts);
+  return new PlainSocket(options as unknown as SocketConstructorOpts);
 }
 
 /** Falls as the system takes a long write, whereas `writableLength` moves only when the write is done. */

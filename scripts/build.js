@@ -37,7 +37,7 @@ const benchStaysOutside = {
 };
 
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-const common = { platform: 'node', target: 'node20' };
+const common = { platform: 'node', target: 'node26' };
 const bundled = {
   ...common,
   bundle: true,

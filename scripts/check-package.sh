@@ -18,8 +18,7 @@ check git "git+file://$checkout"
 
 cd "$checkout"
 check packed "$scratch/$(npm pack --silent --pack-destination "$scratch" | tail -n 1)"
-# These majors are the last to run on Node 20 with any npm.
-npm install --no-audit --no-fund jest@29 vitest@3 vite@7 typescript@5
+npm install --no-audit --no-fund jest vitest vite typescript
 npx --no -- tsc --noEmit --strict --target es2022 --module nodenext types.mts types.cts
 npx --no -- jest jest.spec.cjs
 npx --no -- vitest run vitest.spec.mjs

@@ -62,7 +62,7 @@ function serve(socket: Socket): void {
   const head = Buffer.alloc(HEAD_BYTES);
   let seen = 0;
   socket.on('error', () => socket.destroy());
-  socket.on('data', (chunk) => {
+  socket.on('data', (chunk: Buffer) => {
     copyInto(memory, half + filled, chunk);
     filled += chunk.length;
     for (let at = 0; at < chunk.length; ) {

@@ -61,8 +61,9 @@ export class Producer {
   refusals = 0;
   readonly latencies = new Latencies();
   readonly ledger: Ledger;
+  private readonly ending = Promise.withResolvers<void>();
   /** Resolves when the load has stopped, for whatever reason, and has all its answers. `finish` tells of failure. */
-  readonly ended: Promise<void>;
+  readonly ended: Promise<void> = this.ending.promise;
 
   private readonly lanes: Lane[] = [];
   private readonly batch: Buffer;
@@ -71,7 +72,6 @@ export class Producer {
   private sentBytes = 0;
   private failure: Error | null = null;
   private pacer: NodeJS.Timeout | undefined;
-  private end!: () => void;
 
   constructor(
     private readonly topic: TopicMetadata,
@@ -80,9 +80,6 @@ export class Producer {
   ) {
     this.batch = options.batch ?? randomBatch(shape);
     this.ledger = new Ledger(topic.name, shape.partitions, this.batch, shape.recordsPerBatch);
-    this.ended = new Promise((resolve) => {
-      this.end = resolve;
-    });
   }
 
   async connect(routes: readonly Route[]): Promise<this> {
@@ -155,19 +152,19 @@ export class Producer {
       }
     }
     this.records += accepted * this.shape.recordsPerBatch;
-    if (--this.unanswered === 0 && this.state === 'stopped') this.end();
+    if (--this.unanswered === 0 && this.state === 'stopped') this.ending.resolve();
     return this.state === 'closed loop';
   }
 
   fail(error: Error): void {
     this.failure ??= error;
     this.stop();
-    this.end();
+    this.ending.resolve();
   }
 
   private stop(): void {
     this.state = 'stopped';
     clearInterval(this.pacer);
-    if (this.unanswered === 0) this.end();
+    if (this.unanswered === 0) this.ending.resolve();
   }
 }

@@ -50,7 +50,7 @@ class SocketStream implements Stream {
       receive: (_, length) => this.sink?.receive(window.subarray(0, length)),
     });
     this.socket = socket.setNoDelay(true);
-    socket.on('data', (bytes) => this.sink?.receive(noteGarbage(bytes)));
+    socket.on('data', (bytes: Buffer) => this.sink?.receive(noteGarbage(bytes)));
     socket.on('error', (error: NodeJS.ErrnoException) => {
       this.misconfigured = isTlsFault(error);
       this.cause = this.misconfigured ? `TLS failed (${error.code}): check --tls-cert and --tls-ca` : error.message;

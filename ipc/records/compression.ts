@@ -1,7 +1,6 @@
 /** Kafka's codecs. The libraries do the work; this file adds Kafka's framings and the bound on what they may produce. */
 import { createRequire } from 'node:module';
-import { gunzipSync, gzipSync } from 'node:zlib';
-import zstd from '@foxglove/wasm-zstd';
+import { gunzipSync, gzipSync, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import { DecodeError, Reader } from '../codec/reader.js';
 import { noteGarbage } from '../garbage.js';
 import { Compression } from './batch.js';
@@ -9,8 +8,7 @@ import { Compression } from './batch.js';
 /** The most that the records of one compressed batch may inflate to. */
 export const MAX_INFLATED_BYTES = 64 * 1024 * 1024;
 
-// The native codecs load on first use. WebAssembly cannot, because it starts asynchronously and validation cannot wait.
-await zstd.isLoaded;
+// The addons load on first use.
 const require = createRequire(import.meta.url);
 let snappyLibrary: typeof import('snappy') | undefined;
 let lz4Library: typeof import('lz4-napi') | undefined;
@@ -102,8 +100,8 @@ const codecs: Readonly<Record<number, BlockCodec>> = {
   [Compression.lz4]: { name: 'lz4', inflate: inflateLz4, deflate: (data) => lz4().compressFrameSync(data) },
   [Compression.zstd]: {
     name: 'zstd',
-    inflate: (data) => zstd.decompress(data, MAX_INFLATED_BYTES),
-    deflate: (data) => zstd.compress(data),
+    inflate: (data) => zstdDecompressSync(data, { maxOutputLength: MAX_INFLATED_BYTES, rejectGarbageAfterEnd: true }),
+    deflate: (data) => zstdCompressSync(data),
   },
 };
 

@@ -15,17 +15,11 @@ interface Write {
 export class PlacedWrites implements RunWrite {
   bytes = 0;
   isDone = false;
-  readonly done: Promise<void>;
-  private finish!: () => void;
+  private readonly completion = Promise.withResolvers<void>();
+  readonly done: Promise<void> = this.completion.promise;
   private readonly writes: Write[] = [];
   private readonly lastWrites = new Map<Segment, Write>();
   private readonly slabs = new Set<Slab>();
-
-  constructor() {
-    this.done = new Promise((resolve) => {
-      this.finish = resolve;
-    });
-  }
 
   /** `blocks` lie in `slab`. */
   add(segment: Segment, from: number, blocks: Buffer, slab: Slab): void {
@@ -51,6 +45,6 @@ export class PlacedWrites implements RunWrite {
     for (const { segment } of this.writes) segment.unpin();
     for (const slab of this.slabs) slab.unwrittenCommits--;
     this.isDone = true;
-    this.finish();
+    this.completion.resolve();
   }
 }

@@ -1,10 +1,6 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 
-/** What is transferred to a closed port is freed at once. Node 20 has no `ArrayBuffer.transfer` to do that. */
-const { port1: nowhere } = new MessageChannel();
-nowhere.close();
-
 /**
  * Hands each piece of `body` to `take`, and then frees it. Left to the collector, the pieces of a fast download make
  * V8 mark the whole heap many times a second, and each new one lands in memory that has to be faulted in.
@@ -13,7 +9,7 @@ export function drain(body: Readable, take: (piece: Buffer) => void): Promise<vo
   body.on('data', (piece: Buffer) => {
     take(piece);
     // A slice shares its memory with others.
-    if (piece.length === piece.buffer.byteLength) nowhere.postMessage(null, [piece.buffer as ArrayBuffer]);
+    if (piece.length === piece.buffer.byteLength) (piece.buffer as ArrayBuffer).transfer(0);
   });
   return finished(body);
 }

@@ -103,9 +103,8 @@ class Pipeline {
 
 // kafkajs cannot fence a member that has lost its partitions, so its pipeline has one worker.
 const starting = [Pipeline.start('kafkajs', 1, process.execPath, 'kafkajs-worker.js')];
-for (const protocol of ['classic', 'consumer']) {
-  if (withoutConfluentKafka) t.test(`librdkafka with group.protocol=${protocol}`, { skip: withoutConfluentKafka });
-  else starting.push(Pipeline.start(`librdkafka-${protocol}`, 2, PYTHON, 'librdkafka_worker.py', protocol));
+for (const protocol of withoutConfluentKafka ? [] : ['classic', 'consumer']) {
+  starting.push(Pipeline.start(`librdkafka-${protocol}`, 2, PYTHON, 'librdkafka_worker.py', protocol));
 }
 const pipelines = await Promise.all(starting);
 const all = (step) => Promise.all(pipelines.map((pipeline) => pipeline[step]()));
@@ -123,6 +122,8 @@ for (let round = 0; round < ROUNDS; round++) {
   }
 }
 
+// No test is declared earlier, since tap tears down once those that it knows have ended.
+if (withoutConfluentKafka) t.test('librdkafka gives each input exactly once', { skip: withoutConfluentKafka });
 for (const pipeline of pipelines) {
   t.test(`${pipeline.name} gives each input exactly once`, async (t) => {
     t.same(await pipeline.outputs(), pipeline.expected);

@@ -1,5 +1,5 @@
 // Well-formed requests with arbitrary content, against the real process. FUZZ_RUNS and FUZZ_SEED make a longer run.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { ApiVersions } from '#ipc/kafka/apis/api-versions.js';
 import { buildBatch } from '#ipc/records/build.js';
@@ -88,7 +88,7 @@ t.test('no request makes a handler fail, or harms what is stored', { timeout: 60
     for (let sent = 0; sent < count; sent++) {
       const api = random.pick(apis);
       const version = api.versions[0] + random.below(api.versions[1] - api.versions[0] + 1);
-      const [sample] = fc.sample(valuesOf(api.request, version, version >= api.flexibleSince), {
+      const [sample] = await fc.sample(valuesOf(api.request, version, version >= api.flexibleSince), {
         seed: random.below(2 ** 31),
         numRuns: 1,
       });

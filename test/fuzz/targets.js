@@ -2,7 +2,7 @@
 import assert from 'node:assert';
 import { readdirSync } from 'node:fs';
 import { crc32c } from '@node-rs/crc32';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Exchange } from '#ipc/calls/exchange.js';
 import { Handlers } from '#ipc/calls/handlers.js';
 import { DecodeError, Reader } from '#ipc/codec/reader.js';
@@ -28,16 +28,16 @@ function samples(type, version, flexible) {
   return fc.sample(valuesOf(type, version, flexible), { seed: 1, numRuns: 3 });
 }
 
-function requests() {
+async function requests() {
   const router = new Router(handlers, features);
-  const corpus = router.handlers.flatMap(({ api }) => {
-    const versions = Array.from({ length: api.versions[1] - api.versions[0] + 1 }, (_, at) => api.versions[0] + at);
-    return versions.flatMap((version) =>
-      samples(api.request, version, version >= api.flexibleSince).map((request) => ({
-        bytes: requestFrame(api, version, request).subarray(4),
-      })),
-    );
-  });
+  const corpus = [];
+  for (const { api } of router.handlers) {
+    for (let version = api.versions[0]; version <= api.versions[1]; version++) {
+      for (const request of await samples(api.request, version, version >= api.flexibleSince)) {
+        corpus.push({ bytes: requestFrame(api, version, request).subarray(4) });
+      }
+    }
+  }
   const parse = (bytes) => {
     const reader = new Reader(bytes);
     const { apiKey, version } = readRequestHeader(reader);
@@ -83,14 +83,14 @@ async function declarations() {
 
 async function peerMessages() {
   const peerHandlers = new Handlers();
-  const corpus = samples(HandshakeStep.type, 1, false).map((step) => ({
+  const corpus = (await samples(HandshakeStep.type, 1, false)).map((step) => ({
     bytes: sized(HandshakeStep.encode(step)),
     isHandshake: true,
   }));
   for (const declaration of await declarations()) {
     peerHandlers.onNotice(declaration, () => {});
     const sender = new Exchange({ send: (frame) => corpus.push({ bytes: sized(frame.toBuffer()) }) }, peerHandlers);
-    for (const message of samples(declaration.request.type, 1, false)) sender.tell(declaration, message);
+    for (const message of await samples(declaration.request.type, 1, false)) sender.tell(declaration, message);
   }
   const receiver = new Exchange({ send() {} }, peerHandlers);
   const parse = (bytes, { isHandshake }, random) => {
@@ -168,10 +168,12 @@ async function segments() {
 }
 
 /** What the bucket holds besides records: manifests, their pages, object indexes and the cluster's catalogue. */
-function manifests() {
-  const corpus = [storedManifest, storedPage, storedIndex, storedCatalogue, storedOffsets].flatMap((stored) =>
-    samples(stored.codec.type, 1, false).map((value) => ({ bytes: stored.encode(value), stored })),
-  );
+async function manifests() {
+  const corpus = [];
+  for (const stored of [storedManifest, storedPage, storedIndex, storedCatalogue, storedOffsets]) {
+    for (const value of await samples(stored.codec.type, 1, false))
+      corpus.push({ bytes: stored.encode(value), stored });
+  }
   const parse = (bytes, { stored }, random) => {
     if (bytes.length >= 4 && random.chance(0.95)) bytes.writeUInt32BE(crc32c(bytes.subarray(4)));
     stored.decode('key', bytes);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { Tickets } from '#ipc/tickets.js';
 
@@ -15,5 +15,5 @@ t.test('tickets behave as a map whose keys are never reused', async (t) => {
     const agrees = [0, -1, ...issued].every((ticket) => tickets.get(ticket) === model.get(ticket));
     return agrees && new Set(issued).size === issued.length && `${tickets.takeAll()}` === `${[...model.values()]}`;
   };
-  t.doesNotThrow(() => fc.assert(fc.property(steps, behaves), { seed: 1 }));
+  await t.resolves(fc.assert(fc.property(steps, behaves), { seed: 1 }));
 });

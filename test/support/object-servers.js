@@ -21,7 +21,6 @@ export const s3 = {
     AWS_ACCESS_KEY_ID: user,
     AWS_SECRET_ACCESS_KEY: secret,
     AWS_EC2_METADATA_DISABLED: 'true',
-    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   }),
   async createBucket() {
     Object.assign(process.env, s3.environment());

@@ -1,5 +1,5 @@
 /** Arbitrary schemas, and arbitrary values of any schema. */
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import * as schema from '#ipc/codec/schema.js';
 
 const SCALARS = {
@@ -12,7 +12,7 @@ const SCALARS = {
   int64: fc.maxSafeInteger(),
   float64: fc.double({ noNaN: true }).map((value) => value + 0),
   uuid: fc.uint8Array({ minLength: 16, maxLength: 16 }).map((bytes) => Buffer.from(bytes).toString('base64url')),
-  string: fc.oneof(fc.string(), fc.fullUnicodeString({ maxLength: 150, size: 'max' })),
+  string: fc.oneof(fc.string(), fc.string({ unit: 'binary', maxLength: 150, size: 'max' })),
 };
 // The lengths straddle those at which the writer changes how it copies.
 const blob = fc.tuple(fc.constantFrom(0, 1, 97, 127, 128, 1023, 1024, 3000), fc.uint8Array({ minLength: 1 }));
@@ -73,7 +73,7 @@ export function valuesOf(type, version, flexible) {
   };
   let values = SCALARS[shape.form];
   if (shape.form === 'array') values = fc.array(valuesOf(shape.element, version, flexible), { maxLength: 3 });
-  if (shape.form === 'struct') values = fc.record(mapFields(shape.fields, fieldValues));
+  if (shape.form === 'struct') values = fc.record(mapFields(shape.fields, fieldValues), { noNullPrototype: true });
   if (shape.form === 'union') {
     const variants = Object.entries(shape.variants);
     values = fc.oneof(

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { call, notice } from '#ipc/calls/declare.js';
 import { Exchange } from '#ipc/calls/exchange.js';
@@ -51,7 +51,7 @@ t.test('each request settles once, with its own reply or with null, in any order
       assert.deepEqual(outcomes, forgotten ? [] : [answered[value] ? value * 2 : null]);
     }
   });
-  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 300 }));
+  await t.resolves(fc.assert(property, { seed: 1, numRuns: 300 }));
 });
 
 t.test('notices and calls arrive in order', async (t) => {

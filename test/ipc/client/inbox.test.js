@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { parseBootstrap } from '#ipc/client/bootstrap.js';
 import { Inbox } from '#ipc/client/inbox.js';
@@ -26,7 +26,7 @@ t.test('frames come out whole however the stream is cut', async (t) => {
     }
     assert.deepStrictEqual(seen, bodies);
   });
-  t.doesNotThrow(() => fc.assert(property, { seed: 1 }));
+  await t.resolves(fc.assert(property, { seed: 1 }));
 });
 
 t.test('a reply from a web server is refused before anything is allocated', async (t) => {

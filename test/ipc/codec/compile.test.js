@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { codec, kafkaCodec } from '#ipc/codec/compile.js';
 import { DecodeError, Reader } from '#ipc/codec/reader.js';
@@ -17,7 +17,7 @@ const anyMessage = fc
   );
 
 function holds(name, ...property) {
-  t.test(name, async (t) => t.doesNotThrow(() => fc.assert(fc.property(...property), RUNS)));
+  t.test(name, (t) => t.resolves(fc.assert(fc.property(...property), RUNS)));
 }
 
 holds('any value of any schema survives a round trip', anyMessage, ([subject, value]) => {

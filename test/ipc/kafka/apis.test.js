@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import kafkajs from 'kafkajs';
 import t from 'tap';
 import { codec } from '#ipc/codec/compile.js';
@@ -20,11 +20,11 @@ for (const file of readdirSync(new URL('../../../ipc/kafka/apis', import.meta.ur
 
 t.test('every version of every message survives the wire, and a crossing between threads', async (t) => {
   for (const api of Object.values(apis).filter(({ requestCodec }) => requestCodec !== undefined)) {
-    const roundTrips = (side) => {
+    const roundTrips = async (side) => {
       const crossing = codec(allVersions(api[side]));
       for (let version = api.versions[0]; version <= api.versions[1]; version++) {
         const wire = api[`${side}Codec`](version);
-        for (const value of fc.sample(valuesOf(api[side], version, version >= api.flexibleSince), {
+        for (const value of await fc.sample(valuesOf(api[side], version, version >= api.flexibleSince), {
           seed: 1,
           numRuns: 2,
         })) {
@@ -33,7 +33,7 @@ t.test('every version of every message survives the wire, and a crossing between
         }
       }
     };
-    t.doesNotThrow(() => ['request', 'response'].forEach(roundTrips), api.name);
+    await t.resolves(Promise.all(['request', 'response'].map(roundTrips)), api.name);
   }
 });
 

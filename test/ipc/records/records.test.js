@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { Compression } from '#ipc/records/batch.js';
 import { buildBatch } from '#ipc/records/build.js';
@@ -12,10 +12,10 @@ const record = fc.record({
   timestamp: fc.oneof(fc.nat(), fc.maxSafeNat()),
   key: bytes,
   value: bytes,
-  headers: fc.array(fc.record({ key: fc.fullUnicodeString(), value: bytes }), { maxLength: 3 }),
+  headers: fc.array(fc.record({ key: fc.string({ unit: 'binary' }), value: bytes }), { maxLength: 3 }),
 });
 
-t.test('records read back as they were built, in every codec and from shared memory', (t) => {
+t.test('records read back as they were built, in every codec and from shared memory', async (t) => {
   const compression = fc.constantFrom('none', ...CODECS);
   const property = fc.property(fc.array(record, { minLength: 1 }), compression, (records, compression) => {
     const batch = buildBatch({ records, compression, baseOffset: 2 ** 40 });
@@ -23,7 +23,13 @@ t.test('records read back as they were built, in every codec and from shared mem
     const expected = records.map((each, index) => ({ offset: 2 ** 40 + index, ...each }));
     assert.deepEqual([...readRecords(shared)], expected);
   });
-  t.doesNotThrow(() => fc.assert(property, { seed: 11, numRuns: 200 }));
+  await t.resolves(fc.assert(property, { seed: 11, numRuns: 200 }));
+});
+
+t.test('zstd reads every frame, and refuses what consumers would choke on after the last', (t) => {
+  const frames = Buffer.concat(['one', 'two'].map((text) => deflate(Compression.zstd, Buffer.from(text))));
+  t.equal(inflate(Compression.zstd, frames).toString(), 'onetwo');
+  t.throws(() => inflate(Compression.zstd, Buffer.concat([frames, Buffer.from('x')])), { name: 'DecodeError' });
   t.end();
 });
 

@@ -2,7 +2,7 @@ import assert from 'node:assert';
 import { once } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { Handlers } from '#ipc/calls/handlers.js';
 import { copyOf } from '#ipc/codec/bytes.js';
@@ -41,7 +41,7 @@ t.test('frames of any size arrive whole and in order, also where positions overf
     size: 'medium',
   });
   const starts = fc.constantFrom(0, 2 ** 31 - 512, -512);
-  const property = fc.asyncProperty(fc.constantFrom(64, 256, 4096), starts, steps, async (capacity, start, steps) => {
+  const property = fc.property(fc.constantFrom(64, 256, 4096), starts, steps, async (capacity, start, steps) => {
     const ring = createRing(capacity);
     const writer = new RingWriter(ring);
     const { frames, ended, reader } = collect(ring);

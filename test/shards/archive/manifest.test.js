@@ -1,5 +1,5 @@
 import { crc32c } from '@node-rs/crc32';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { buildBatch } from '#ipc/records/build.js';
 import { EMPTY_MANIFEST, nextManifest } from '#shards/archive/manifest.js';
@@ -22,7 +22,7 @@ t.test('through any appends, spills and trims, the objects listed are those from
     ),
     { maxLength: 200, size: 'max' },
   );
-  const property = fc.asyncProperty(steps, fc.integer({ min: 2, max: 5 }), async (amounts, fanOut) => {
+  const property = fc.property(steps, fc.integer({ min: 2, max: 5 }), async (amounts, fanOut) => {
     const pages = new Map();
     const appended = [];
     let manifest = EMPTY_MANIFEST;

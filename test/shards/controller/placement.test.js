@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { NodeState } from '#ipc/cluster/changes.js';
 import { ClusterView } from '#ipc/cluster/view.js';
@@ -76,7 +76,7 @@ t.test('replicas and leaders are even within each topic and over the cluster', a
         ) <= 1,
     );
   });
-  t.doesNotThrow(() => fc.assert(property, RUNS));
+  await t.resolves(fc.assert(property, RUNS));
 });
 
 t.test('a partition spans as many racks as it can, also after nodes come and go', async (t) => {
@@ -98,7 +98,7 @@ t.test('a partition spans as many racks as it can, also after nodes come and go'
     converge(draft);
     return isSpread() && !draft.view.nodes.has(1);
   });
-  t.doesNotThrow(() => fc.assert(property, RUNS));
+  await t.resolves(fc.assert(property, RUNS));
 });
 
 t.test('new nodes end up with an even share', async (t) => {
@@ -126,7 +126,7 @@ t.test('new nodes end up with an even share', async (t) => {
       );
     },
   );
-  t.doesNotThrow(() => fc.assert(property, RUNS));
+  await t.resolves(fc.assert(property, RUNS));
 });
 
 t.test("a node's partitions have different second choices, so that its failure loads no single peer", async (t) => {

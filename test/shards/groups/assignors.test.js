@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { range } from '#shards/groups/assignors/range.js';
 import { uniform } from '#shards/groups/assignors/uniform.js';
@@ -30,7 +30,7 @@ const anyGroup = fc.array(fc.integer({ min: 1, max: 12 }), { minLength: 1, maxLe
 });
 
 function holds(name, check) {
-  t.test(name, async (t) => t.doesNotThrow(() => fc.assert(fc.property(anyGroup, check), { seed: 1, numRuns: 300 })));
+  t.test(name, (t) => t.resolves(fc.assert(fc.property(anyGroup, check), { seed: 1, numRuns: 300 })));
 }
 
 for (const [name, assign] of Object.entries({ range, uniform })) {

@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { linesOf } from '#src/cli/records/lines.js';
 
@@ -17,8 +17,8 @@ const ENCODERS = [
 ];
 
 t.test('lines are the same in every encoding, with every line end, wherever the input is cut', async (t) => {
-  const line = fc.stringOf(fc.constantFrom('a', ' ', 'é', '語', '😀', '\u2028'), { minLength: 1 });
-  const property = fc.asyncProperty(
+  const line = fc.string({ unit: fc.constantFrom('a', ' ', 'é', '語', '😀', '\u2028'), minLength: 1 });
+  const property = fc.property(
     fc.array(line),
     fc.constantFrom('\n', '\r\n', '\r'),
     fc.boolean(),

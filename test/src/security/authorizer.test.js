@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { Acls, aclKey } from '#ipc/cluster/security-tables.js';
 import { ClusterView } from '#ipc/cluster/view.js';
@@ -49,7 +49,7 @@ const anyAcl = fc.record({
   permissionType: fc.constantFrom(ALLOW, ALLOW, DENY),
 });
 
-t.test('the index decides as a scan of all ACLs does', (t) => {
+t.test('the index decides as a scan of all ACLs does', async (t) => {
   const names = namesUpTo(4);
   const agrees = fc.property(fc.array(anyAcl, { maxLength: 30, size: 'max' }), fc.boolean(), (acls, isOpen) => {
     const { authorizer } = authorizerWith(acls, { 'allow.everyone.if.no.acl.found': String(isOpen) });
@@ -60,8 +60,7 @@ t.test('the index decides as a scan of all ACLs does', (t) => {
       return isSame && access.allowsAny(operation, 'topic') === expected.includes(true);
     });
   });
-  t.doesNotThrow(() => fc.assert(agrees, { seed: 7, numRuns: 150 }));
-  t.end();
+  await t.resolves(fc.assert(agrees, { seed: 7, numRuns: 150 }));
 });
 
 t.test('a change binds open connections, a superuser is never bound, and IPv6 hosts match in any spelling', (t) => {

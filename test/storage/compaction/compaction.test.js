@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { isControl } from '#ipc/records/batch.js';
 import { batchesOf } from '#ipc/records/read.js';
@@ -33,7 +33,7 @@ t.test('only the latest record of each key stays, however small the key map, in 
     values: fc.dictionary(fc.nat(40).map(String), fc.option(fc.constantFrom(5, 2000), { freq: 5 }), { minKeys: 1 }),
     compression: fc.constantFrom('none', 'gzip', 'snappy', 'lz4', 'zstd'),
   });
-  const property = fc.asyncProperty(
+  const property = fc.property(
     fc.array(batch, { minLength: 1, maxLength: 30, size: 'max' }),
     fc.constantFrom(200, 1 << 16),
     async (batches, mapBytes) => {

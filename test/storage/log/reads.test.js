@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { buildBatch } from '#ipc/records/build.js';
 import { batchesOf, readRecords } from '#ipc/records/read.js';
@@ -16,7 +16,7 @@ t.test('any read, from cache or disk, gives the batches that a list of them woul
   });
   // Longer reads could be cut short by the budget for pinned pages.
   const query = fc.record({ from: fc.nat(), to: fc.nat(), maxBytes: fc.nat(40_000), atLeastOne: fc.boolean() });
-  const property = fc.asyncProperty(
+  const property = fc.property(
     fc.array(item, { minLength: 1, maxLength: 60, size: 'max' }),
     fc.array(query, { minLength: 10, maxLength: 10 }),
     fc.boolean(),

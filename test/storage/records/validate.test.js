@@ -1,5 +1,5 @@
 import assert from 'node:assert';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { BATCH_HEADER_BYTES, Field, isIntactBatch, maxTimestamp, recordCount } from '#ipc/records/batch.js';
 import { buildBatch } from '#ipc/records/build.js';
@@ -60,7 +60,7 @@ for (const compression of CODECS) {
   });
 }
 
-t.test('whatever is done to its records, a batch is either refused or can be read', (t) => {
+t.test('whatever is done to its records, a batch is either refused or can be read', async (t) => {
   const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 3 });
   let refused = 0;
   const property = fc.property(fc.constantFrom(...CODECS), edits, (compression, edits) => {
@@ -70,8 +70,7 @@ t.test('whatever is done to its records, a batch is either refused or can be rea
     if (faultOf(batch) === null) assert.equal([...readRecords(batch)].length, recordCount(batch));
     else refused++;
   });
-  fc.assert(property, { seed: 5, numRuns: 1500 });
+  await fc.assert(property, { seed: 5, numRuns: 1500 });
   t.ok(refused > 1000);
   t.equal(faultOf(withBody(good(), 'gzip', (body) => body)), 'invalid');
-  t.end();
 });

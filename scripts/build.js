@@ -36,6 +36,17 @@ const benchStaysOutside = {
     bundler.onResolve({ filter: /\/bench\/command\.js$/ }, () => ({ path: '../bench/command.js', external: true })),
 };
 
+/** An `import` of one of Node's modules runs all its lazy getters: those of `node:http` load a whole HTTP client. */
+const builtinsStayLazy = {
+  name: 'builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: 'builtin' }));
+    bundler.onLoad({ filter: /./, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}');`,
+    }));
+  },
+};
+
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const common = { platform: 'node', target: 'node26' };
 const bundled = {
@@ -59,7 +70,7 @@ await Promise.all([
     entryNames: '[name]',
     format: 'esm',
     splitting: true,
-    plugins: [benchStaysOutside],
+    plugins: [benchStaysOutside, builtinsStayLazy],
     // Inlined CommonJS packages require Node's own modules.
     banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
   }),

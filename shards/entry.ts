@@ -3,7 +3,7 @@
 import assert from 'node:assert';
 import { availableParallelism } from 'node:os';
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { expose, type Remote, wrap } from 'comlink';
+import type { Remote } from 'comlink';
 import type { Piscina } from 'piscina';
 import type { Exchange } from '../ipc/calls/exchange.js';
 import { Handlers } from '../ipc/calls/handlers.js';
@@ -11,6 +11,7 @@ import type { TlsMaterial } from '../ipc/links/peer-tls.js';
 import { createSiblingRings } from '../ipc/links/tcp.js';
 import { shardOf } from '../ipc/placement.js';
 import type { Pool, Task } from '../ipc/pool.js';
+import { offer, remoteAt } from '../ipc/remote.js';
 import { createRingPair, type RingEnds, RingExchange } from '../ipc/ring/exchange.js';
 import { depthOf } from '../ipc/ring/layout.js';
 import type { Inspector } from '../storage/inspect/inspector.js';
@@ -148,8 +149,8 @@ export class ShardThreads {
       writeLog: events.writeLog,
       runTask: (name, input) => this.pool.run({ name }, input),
     };
-    expose(offered, host.port1);
-    return { worker, control: wrap<ShardControl>(control.port1) };
+    offer(offered, host.port1);
+    return { worker, control: remoteAt<ShardControl>(control.port1) };
   }
 }
 

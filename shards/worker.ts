@@ -2,7 +2,6 @@
 
 import assert from 'node:assert';
 import { type MessagePort, workerData } from 'node:worker_threads';
-import { expose, wrap } from 'comlink';
 import { pino } from 'pino';
 import { Handlers } from '../ipc/calls/handlers.js';
 import { systemClock } from '../ipc/clock.js';
@@ -14,6 +13,7 @@ import { Mesh } from '../ipc/links/mesh.js';
 import type { PeerTls } from '../ipc/links/peer-tls.js';
 import { TcpNetwork } from '../ipc/links/tcp.js';
 import type { Pool, Task } from '../ipc/pool.js';
+import { offer, remoteAt } from '../ipc/remote.js';
 import { RingExchange } from '../ipc/ring/exchange.js';
 import { FileDisk } from '../storage/disk/file-disk.js';
 import { Throttle } from '../storage/disk/throttle.js';
@@ -27,7 +27,7 @@ import { startShard } from './runtime/start.js';
 import { gatherStatistics } from './runtime/statistics.js';
 
 const { controlPort, hostPort } = workerData as Record<'controlPort' | 'hostPort', MessagePort>;
-const host = wrap<HostControl>(hostPort);
+const host = remoteAt<HostControl>(hostPort);
 
 let running: RunningShard | undefined;
 let tls: PeerTls | undefined;
@@ -118,4 +118,4 @@ const control: ShardControl = {
   stop: () => shard().stop(),
 };
 
-expose(control, controlPort);
+offer(control, controlPort);

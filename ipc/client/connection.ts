@@ -57,7 +57,7 @@ export class Connection {
 
   /** Connects, learns which versions the broker speaks, and logs in. */
   static async open(address: Address, options: ConnectionOptions = {}): Promise<Connection> {
-    const dial = options.tls === undefined ? connect : (await import('node:tls')).connect;
+    const dial = options.tls === undefined ? connect : process.getBuiltinModule('node:tls').connect;
     const connection = new Connection(address, options, dial);
     try {
       const { apiKeys } = check(await connection.call(ApiVersions, {}, 0));

@@ -6,8 +6,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { type Remote, wrap } from 'comlink';
+import type { Remote } from 'comlink';
 import { throwUncaught } from '../../ipc/errors.js';
+import { remoteAt } from '../../ipc/remote.js';
 import type { Endpoints } from '../node/node.js';
 import type * as Api from './api.js';
 import type { NodeControl } from './node-worker.js';
@@ -50,7 +51,7 @@ class NodeThread {
     };
     this.worker = new Worker(new URL('./node-worker.js', import.meta.url), options);
     this.worker.on('error', throwUncaught);
-    this.control = wrap<NodeControl>(port1);
+    this.control = remoteAt<NodeControl>(port1);
     this.exited = new Promise((resolve) => this.worker.once('exit', () => resolve()));
   }
 

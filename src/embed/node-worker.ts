@@ -1,8 +1,8 @@
 /** The entry point of the thread in which an embedded node's gateway runs. */
 import assert from 'node:assert';
 import { workerData } from 'node:worker_threads';
-import { expose } from 'comlink';
 import { throwUncaught } from '../../ipc/errors.js';
+import { offer } from '../../ipc/remote.js';
 import type { Broker } from '../kafka/broker.js';
 import { createNode } from '../node/launch.js';
 import type { Endpoints, Node } from '../node/node.js';
@@ -33,4 +33,4 @@ const control = {
 
 export type NodeControl = typeof control;
 
-expose(control, workerData);
+offer(control, workerData);

@@ -1,6 +1,6 @@
 /** The entry point of a `ThreadedStore`'s thread. */
 import { type MessagePort, workerData } from 'node:worker_threads';
-import { expose } from 'comlink';
+import { offer } from '../../ipc/remote.js';
 import type { BucketLocation } from '../../ipc/store-url.js';
 import { fill } from './fill.js';
 import { type Fill, StoreError } from './object-store.js';
@@ -48,4 +48,4 @@ const thread = {
   },
 };
 
-expose(thread, port);
+offer(thread, port);

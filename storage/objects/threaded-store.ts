@@ -1,7 +1,8 @@
 import { isSharedArrayBuffer } from 'node:util/types';
 import { MessageChannel, Worker } from 'node:worker_threads';
-import { type Endpoint, type Remote, wrap } from 'comlink';
+import type { Remote } from 'comlink';
 import { lengthOf, type Pieces } from '../../ipc/codec/pieces.js';
+import { remoteAt } from '../../ipc/remote.js';
 import type { BucketLocation } from '../../ipc/store-url.js';
 import {
   type Body,
@@ -101,7 +102,7 @@ export class ThreadedStore implements ObjectStore {
     const workerData = { port, location: this.location };
     new Worker(new URL('./store-thread.js', import.meta.url), { name: 'bucket', workerData, transferList: [port] });
     port1.on('message', ({ fillNumber, checksum }: Filled) => this.fills.get(fillNumber)?.(checksum));
-    const thread = wrap<StoreThread>(port1 as unknown as Endpoint);
+    const thread = remoteAt<StoreThread>(port1);
     void thread.isReady().then((isReady) => {
       this.isReady = isReady;
     });

@@ -55,7 +55,7 @@ async function tlsOf({ tls, tlsCa, tlsCert, tlsKey }: ClientFlags): Promise<Clie
   if (!tls && files.every((path) => path === undefined)) return undefined;
   const [ca, cert, key] = files.map((path) => (path === undefined ? undefined : readText(path)));
   try {
-    (await import('node:tls')).createSecureContext({ cert, key });
+    process.getBuiltinModule('node:tls').createSecureContext({ cert, key });
   } catch (cause) {
     const advice = '--tls-cert and --tls-key must be a certificate and its unencrypted key, as PEM';
     throw new OperatorError(`${advice} (${(cause as Error).message})`, { cause });

@@ -95,3 +95,22 @@ t.test('a shard that dies takes the process down', async (t) => {
   t.equal((await broker.exited).code, 1);
   t.match(broker.stderr, 'planted');
 });
+
+t.test("no thread of an idle node pays for Node's HTTP client", async (t) => {
+  const probe = `import { existsSync, writeSync } from 'node:fs';
+    const timer = setInterval(() => {
+      if (!existsSync(process.env.TRIGGER)) return;
+      clearInterval(timer);
+      writeSync(2, process.moduleLoadList.some((name) => name.includes('undici')) + ';');
+    }, 10);`;
+  const scratch = t.testdir({ 'probe.mjs': probe });
+  const trigger = join(scratch, 'trigger');
+  const broker = await spawnBroker(t, {
+    shards: 1,
+    nodeArguments: ['--import', join(scratch, 'probe.mjs')],
+    env: { TRIGGER: trigger },
+  });
+  writeFileSync(trigger, '');
+  await until(() => broker.stderr.split(';').length > 2);
+  t.equal(broker.stderr, 'false;false;');
+});

@@ -9,11 +9,9 @@ import { Writer } from '../../ipc/codec/writer.js';
 import { ApiVersions } from '../../ipc/kafka/apis/api-versions.js';
 import { Produce } from '../../ipc/kafka/apis/produce.js';
 import { beginResponse, finishFrame } from '../../ipc/kafka/header.js';
-
-declare const WebAssembly: { Memory: new (size: { initial: number }) => { buffer: ArrayBuffer } };
+import { allocateAligned } from '../../storage/disk/memory.js';
 
 const BLOCK_BYTES = 4096;
-const WASM_PAGE_BYTES = 65_536;
 /** More than any shape has in flight. */
 const HALF_BYTES = 32 << 20;
 const FILE_BYTES = 8 * HALF_BYTES;
@@ -33,7 +31,7 @@ const apiKeys = [{ apiKey: Produce.key, minVersion: VERSION, maxVersion: VERSION
 const greeting = template(ApiVersions, 0, ApiVersions.responseCodec(0).encode({ apiKeys }));
 const acknowledgement = template(Produce, VERSION, Produce.responseCodec(VERSION).encode({}));
 
-const memory = Buffer.from(new WebAssembly.Memory({ initial: (2 * HALF_BYTES) / WASM_PAGE_BYTES }).buffer);
+const memory = allocateAligned(2 * HALF_BYTES);
 const flags = constants.O_CREAT | constants.O_WRONLY | constants.O_DSYNC | constants.O_DIRECT;
 const file = openSync(process.argv[2] as string, flags);
 for (let at = 0; at < FILE_BYTES; at += HALF_BYTES) writeSync(file, memory, 0, HALF_BYTES, at);

@@ -5,13 +5,9 @@ import { promisify } from 'node:util';
 import { sliceOf } from '../../ipc/codec/pieces.js';
 import { closeDescriptor, Descriptors } from './descriptors.js';
 import { BLOCK_BYTES, type Disk, type DurableFile, hasCode, type Space } from './disk.js';
+import { allocateAligned } from './memory.js';
 import { Throttle } from './throttle.js';
 
-declare const WebAssembly: {
-  Memory: new (limits: { initial: number; maximum: number; shared: true }) => { buffer: SharedArrayBuffer };
-};
-
-const WASM_PAGE_BYTES = 65536;
 const FILE_MODE = 0o600;
 const DIRECTORY_MODE = 0o700;
 const { O_CREAT, O_DIRECT = 0, O_DSYNC, O_RDONLY, O_RDWR } = fs.constants;
@@ -49,8 +45,7 @@ export class FileDisk implements Disk {
   }
 
   allocate(bytes: number): Buffer {
-    const pages = Math.ceil(bytes / WASM_PAGE_BYTES);
-    return Buffer.from(new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true }).buffer, 0, bytes);
+    return allocateAligned(bytes);
   }
 
   describe(path: string): string {

@@ -3,6 +3,7 @@ import type { Scenario } from '../scenario.js';
 import { acls } from './acls.js';
 import { commandLine } from './command-line.js';
 import { commits } from './commits.js';
+import { disk } from './disk.js';
 import { elections } from './elections.js';
 import { endToEnd } from './end-to-end.js';
 import { failoverAfterKill, failoverAfterPause } from './failover.js';
@@ -22,7 +23,7 @@ export const SCENARIOS: readonly Scenario[] = [
   ...produceScenarios,
   ...[readBack, largeReadBack, catchUp, tail, fanOut, drainUnderLoad, endToEnd],
   ...[transactions, commits, groupJoin, ...realClientScenarios, commandLine],
-  ...[gateway, ...tlsScenarios, acls, housekeeping, endurance],
+  ...[gateway, disk, ...tlsScenarios, acls, housekeeping, endurance],
   ...[startUp, storedStartUp, partitions, partitionsWithFewFiles, ...growthScenarios],
   ...[tieredRead, tieredProduce, tieredDiscard],
   ...[failoverAfterKill, failoverAfterPause, elections],

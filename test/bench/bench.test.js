@@ -33,6 +33,17 @@ t.test('a bench beside a peer reports ratios and leaves nothing behind', async (
   t.strictSame((await client.metadata(null)).topics, []);
 });
 
+t.test('the disk is measured beside the broker', async (t) => {
+  const cwd = t.testdir();
+  const run = await millrace('bench disk --seconds 0.01 --warm-up 0 --shards 1 --output out', { cwd });
+  t.equal(run.status, 0, run.stderr);
+  const { rows } = JSON.parse(readFileSync(join(cwd, 'out', 'results.json')));
+  const [bulk, plain, share] = rows.map(({ runs }) => runs.Millrace[0]);
+  t.ok(bulk > 0 && plain > 0);
+  t.equal(share.toFixed(3), ((100 * bulk) / plain).toFixed(3));
+  t.strictSame(readdirSync(cwd), ['out']);
+});
+
 t.test('the check fails when a broker holds other than it acknowledged', async (t) => {
   const [batch, other] = ['a', 'b'].map((value) => buildBatch({ records: [{ value }], timestamp: Date.now() }));
   await createTopic(client, 'ledger');

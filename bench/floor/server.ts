@@ -63,7 +63,7 @@ function serve(socket: Socket): void {
   socket.on('data', (chunk: Buffer) => {
     copyInto(memory, half + filled, chunk);
     filled += chunk.length;
-    for (let at = 0; at < chunk.length; ) {
+    for (let at = 0; at < chunk.length;) {
       const frameBytes = seen < HEAD_BYTES ? HEAD_BYTES : 4 + head.readInt32BE(0);
       const taken = Math.min(frameBytes - seen, chunk.length - at);
       if (seen < HEAD_BYTES) chunk.copy(head, seen, at, at + taken);

@@ -53,7 +53,7 @@ export class Load {
     for (const [partition, end] of this.ends.entries()) {
       if (ends[partition] !== end)
         throw new CheckFailed(`partition ${partition} ends at ${ends[partition]}, not ${end}`);
-      for (let offset = 0; offset < end; ) offset = (await this.read(partition, offset)).next;
+      for (let offset = 0; offset < end;) offset = (await this.read(partition, offset)).next;
     }
   }
 
@@ -125,7 +125,7 @@ export class Load {
   private async readOverAndOver(): Promise<void> {
     while (this.isRunning) {
       for (const [partition, end] of this.ends.entries()) {
-        for (let offset = 0; offset < end && this.isRunning; ) {
+        for (let offset = 0; offset < end && this.isRunning;) {
           const { count, next } = await this.read(partition, offset);
           this.counts.readInOrder += count;
           offset = next;

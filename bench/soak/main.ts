@@ -53,7 +53,7 @@ function residentOf({ pids }: LocalCluster): Promise<number[]> {
 /** Samples of each node's memory in MiB, until the time is up. */
 async function watch(cluster: LocalCluster, load: Load, minutes: number): Promise<number[][]> {
   const samples: number[][] = [];
-  for (const startMs = performance.now(); load.isRunning; ) {
+  for (const startMs = performance.now(); load.isRunning;) {
     await sleep(Math.min(SAMPLE_MS, minutes * 60_000));
     cluster.checkAlive();
     const elapsedMinutes = (performance.now() - startMs) / 60_000;

@@ -104,7 +104,7 @@ export async function readPartition(
   const find = async (timestamp: number): Promise<number> =>
     (await listOffsets(client, topic, timestamp, { partitions: [partition], committedOnly }))[partition] as number;
   const pieces: StoredRecord[][] = [];
-  for (let offset = from ?? (await find(EARLIEST)), end = await find(LATEST); offset < end; ) {
+  for (let offset = from ?? (await find(EARLIEST)), end = await find(LATEST); offset < end;) {
     const offsets = new Map([[partition, offset]]);
     for (const fetched of await fetchPartitions(client, topic, offsets, { committedOnly, maxWaitMs: 100 })) {
       const { records, next } = visibleRecords(fetched, offset);

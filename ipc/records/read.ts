@@ -12,7 +12,7 @@ export interface StoredRecord {
 
 /** A view of each batch in `bytes`. A last batch that is cut short, as a fetch may give, is left out. */
 export function* batchesOf(bytes: Buffer): Generator<Buffer> {
-  for (let at = 0; bytes.length - at >= BATCH_HEADER_BYTES; ) {
+  for (let at = 0; bytes.length - at >= BATCH_HEADER_BYTES;) {
     const end = at + batchBytes(bytes, at);
     if (end > bytes.length) return;
     if (!isIntactBatch(bytes, at)) throw new DecodeError(`the batch at byte ${at} is damaged`);
@@ -26,7 +26,7 @@ export function* readRecords(bytes: Buffer): Generator<StoredRecord> {
   const cursor = new RecordCursor();
   for (const batch of batchesOf(bytes)) {
     if (isControl(batch)) continue;
-    for (cursor.open(batch); cursor.next(); ) {
+    for (cursor.open(batch); cursor.next();) {
       const { offset, timestamp } = cursor;
       yield { offset, timestamp, key: cursor.key(), value: cursor.value(), headers: cursor.headers() };
     }

@@ -52,7 +52,7 @@ export class RingReader {
   private readSlice(published: number): void {
     const { words, bytes } = this.memory;
     const frame = new Reader(bytes);
-    for (let budget = SLICE_BYTES; this.consumed !== published && budget > 0 && !this.stopped; ) {
+    for (let budget = SLICE_BYTES; this.consumed !== published && budget > 0 && !this.stopped;) {
       const at = this.consumed & (bytes.length - 1);
       const word = words[at / WORD_BYTES] as number;
       const length = word >>> KIND_BITS;

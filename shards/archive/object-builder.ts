@@ -42,7 +42,7 @@ export class ObjectBuilder {
       if (chunk !== undefined) chunk.checksum = checksumOf(sliceOf(pieces, summed, end), chunk.checksum);
       summed = end;
     };
-    for (const walk = new BatchWalk(pieces); walk.next(); ) {
+    for (const walk = new BatchWalk(pieces); walk.next();) {
       const { buffer, at, position, size } = walk;
       if (chunk === undefined || chunk.bytes + size > this.chunkBytes) {
         sumTo(position);

@@ -27,7 +27,7 @@ function* timesIn(pieces: Pieces, from: KafkaOffset, timestamp: number): Generat
   for (let at = 0; at < chunk.length; at += batch.batchBytes(chunk, at)) {
     if (batch.endOffset(chunk, at) <= from || batch.maxTimestamp(chunk, at) < timestamp) continue;
     const leaderEpoch = batch.leaderEpoch(chunk, at);
-    for (cursor.open(chunk, at); cursor.next(); ) {
+    for (cursor.open(chunk, at); cursor.next();) {
       if (cursor.offset >= from) yield { offset: asKafka(cursor.offset), timestamp: cursor.timestamp, leaderEpoch };
     }
   }

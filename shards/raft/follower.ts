@@ -60,7 +60,7 @@ function acknowledge(raft: Raft, leader: Member): void {
 function store(raft: Raft, start: RaftOffset, entries: Buffer): RaftOffset {
   const { log } = raft;
   let offset = start;
-  for (let at = 0; at < entries.length; ) {
+  for (let at = 0; at < entries.length;) {
     if (!isIntact(entries, at, entries.length)) throw new DecodeError('a replicated entry is damaged');
     const size = entrySize(entries, at);
     // An entry's checksum leaves out its term and its offset.

@@ -134,7 +134,7 @@ export class RaftGroups {
     const { clock } = this.shard;
     this.retiring = true;
     for (const replica of this.replicas.values()) replica.raft.retiring = true;
-    for (const deadlineMs = clock.monotonic() + RETIRE_TIMEOUT_MS; clock.monotonic() < deadlineMs; ) {
+    for (const deadlineMs = clock.monotonic() + RETIRE_TIMEOUT_MS; clock.monotonic() < deadlineMs;) {
       const handingOver = [...this.replicas.values()].filter((replica) => replica.handOver());
       if (handingOver.length === 0) return;
       await sleep(clock, RETIRE_POLL_MS);

@@ -84,7 +84,7 @@ function bytesOf({ key, value, headers }: StoredRecord): number {
 function merge(lanes: readonly Lane[]): JsonRecord[] {
   const page: JsonRecord[] = [];
   const timeOf = (lane: Lane): number => lane.records[0]?.timestamp ?? Infinity;
-  for (let bytes = 0; page.length < ROWS_PER_PAGE && bytes < PAGE_BYTES; ) {
+  for (let bytes = 0; page.length < ROWS_PER_PAGE && bytes < PAGE_BYTES;) {
     const oldest = lanes.reduce((best, lane) => (timeOf(lane) < timeOf(best) ? lane : best));
     const record = oldest.records.shift();
     if (record === undefined) break;

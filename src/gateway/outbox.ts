@@ -83,7 +83,7 @@ export class Outbox {
     for (const release of this.releases.splice(this.isLent ? this.writingReleases : 0)) release();
     this.unsentBytes = this.writingBytes = 0;
     this.writingReleases = this.releases.length;
-    for (let request = this.oldest; request !== null; ) {
+    for (let request = this.oldest; request !== null;) {
       const { next } = request;
       request.abandon();
       request = next;

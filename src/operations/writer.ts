@@ -82,7 +82,7 @@ export class TopicWriter {
   }
 
   private async writePartition(partition: number, records: readonly NewRecord[]): Promise<void> {
-    for (let start = 0; start < records.length; ) {
+    for (let start = 0; start < records.length;) {
       let size = sizeOf(records[start] as NewRecord);
       let end = start + 1;
       for (; end < records.length; end++) {

@@ -183,7 +183,7 @@ export class PagedFile {
 
   private appendAcrossPages(bytes: Buffer): void {
     const ranges: number[] = [];
-    for (let rest = bytes.length; rest > 0; ) {
+    for (let rest = bytes.length; rest > 0;) {
       const inPage = this.size % PAGE_BYTES;
       const length = Math.min(rest, PAGE_BYTES - inPage);
       addRange(ranges, this.dirtyPageAtEnd().address + inPage, length);

@@ -74,7 +74,7 @@ export const MapKeys: Task<Chunk & { readonly from: number }, number | null> = {
     const record = new RecordCursor();
     for (const batch of batchesIn(chunk)) {
       if (header.isControl(batch) || isAborted(batch)) continue;
-      for (record.open(batch); record.next(); ) {
+      for (record.open(batch); record.next();) {
         const key = record.key();
         if (key !== null && record.offset >= chunk.from && !keys.set(key, record.offset)) return record.offset;
       }

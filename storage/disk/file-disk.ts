@@ -188,7 +188,7 @@ function writeThrough(
 
 async function readFully(descriptor: number, position: number, targets: readonly Buffer[]): Promise<number> {
   let total = 0;
-  for (let rest = targets; rest.length > 0; ) {
+  for (let rest = targets; rest.length > 0;) {
     const read = await new Promise<number>((resolve, reject) => {
       fs.readv(descriptor, rest, position + total, (error, bytes) => (error ? reject(error) : resolve(bytes)));
     });

@@ -30,7 +30,7 @@ function text(bytes: Buffer | null): string | { base64: string } | null {
 
 function describeRecords(entry: Buffer): object[] {
   const records: object[] = [];
-  for (const record = new RecordCursor().open(entry); record.next(); ) {
+  for (const record = new RecordCursor().open(entry); record.next();) {
     const { offset, timestamp } = record;
     const headers = record.headers().map(({ key, value }) => ({ key, value: text(value) }));
     records.push({ offset, timestamp, key: text(record.key()), value: text(record.value()), headers });

@@ -140,7 +140,7 @@ export function readHeader(commit: Buffer): CommitHeader {
 export function isIntactCommit(commit: Buffer): boolean {
   if (commit.length < COMMIT_HEADER_BYTES) return false;
   const skips: number[] = [];
-  for (let at = COMMIT_HEADER_BYTES; at < commit.length; ) {
+  for (let at = COMMIT_HEADER_BYTES; at < commit.length;) {
     const body = at + RECORD_HEADER_BYTES;
     if (body > commit.length) return false;
     const end = recordEnd(commit, at);

@@ -41,7 +41,7 @@ export class StreamReader {
     for (const sequence of this.sequences.toSorted((a, b) => b - a)) {
       let last: CommitHeader | null = null;
       let tornPosition: number | null = null;
-      for (let position = 0; ; ) {
+      for (let position = 0; ;) {
         const block = await this.view(sequence, position, BLOCK_BYTES);
         if (block.length === 0) break;
         const commit = claimedLength(block, this.template, sequence) > 0 && (await this.commitAt(sequence, position));

@@ -26,7 +26,7 @@ async function search(
       const { buffer, at } = scan;
       if (isHidden(buffer, at) || entryMaxTimestamp(buffer, at) < least || entryKafkaEnd(buffer, at) <= from) return;
       const term = entryTerm(buffer, at);
-      for (const record = new RecordCursor().open(scan.copy()); record.next(); ) {
+      for (const record = new RecordCursor().open(scan.copy()); record.next();) {
         if (record.offset < from || record.timestamp < least) continue;
         found = { offset: asKafka(record.offset), timestamp: record.timestamp, term };
         if (wanted === 'first') return;

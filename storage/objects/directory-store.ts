@@ -38,8 +38,7 @@ async function flushDirectory(path: string): Promise<void> {
 async function writeDurably(path: string, body: Body): Promise<void> {
   const file = await open(path, 'wx', FILE_MODE);
   try {
-    for (let rest = [...piecesOf(body)]; rest.length > 0; )
-      rest = sliceOf(rest, (await file.writev(rest)).bytesWritten);
+    for (let rest = [...piecesOf(body)]; rest.length > 0;) rest = sliceOf(rest, (await file.writev(rest)).bytesWritten);
     await file.datasync();
   } finally {
     await file.close();

@@ -66,7 +66,7 @@ function checkRecords(records: Buffer, rules: BatchRules, nowMs: number): Reject
   const earliestMs = stampsAppendTime ? -Infinity : nowMs - rules.maxBehindMs;
   const latestMs = stampsAppendTime ? Infinity : nowMs + rules.maxAheadMs;
   let maxTimestamp = batch.NO_TIMESTAMP;
-  for (cursor.open(records); cursor.next(); ) {
+  for (cursor.open(records); cursor.next();) {
     const { index, timestamp } = cursor;
     if (cursor.offset !== index) return reject('invalid', 'offset deltas must count up from 0', index);
     if (needsKeys && cursor.keyBytes < 0)

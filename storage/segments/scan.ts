@@ -113,7 +113,7 @@ export class Scan implements Place {
     cache.noteMiss(file.writeAge, bytes);
     if (bytes * 16 < unit) return;
     const end = Math.min(file.size, this.position + Math.min(2 * bytes, WINDOW_TRANSFERS * unit));
-    for (let from = this.position; from < end && cache.loads.used * 2 < cache.loads.limit; ) {
+    for (let from = this.position; from < end && cache.loads.used * 2 < cache.loads.limit;) {
       const to = Math.min(file.size, from - (from % unit) + unit);
       if (file.pages.get(Math.floor((to - 1) / PAGE_BYTES)) === undefined) {
         const { segment } = this;

@@ -47,7 +47,7 @@ export class SimulatedConsumer {
   async readAll() {
     const end = await this.listOffset(LATEST);
     const records = [];
-    for (let offset = await this.listOffset(EARLIEST); offset < end; ) {
+    for (let offset = await this.listOffset(EARLIEST); offset < end;) {
       const { errorCode, stored, next } = await this.fetch(offset, { maxWaitMs: 100 });
       records.push(...stored);
       offset = errorCode === 0 ? next : await this.listOffset(EARLIEST);

@@ -46,7 +46,7 @@ for (const role of ['leader', 'follower']) {
     const { statistics } = node.replica(group).log.context;
     const values = [];
     // The small batch says that the large one is committed. A checkpoint would spare recovery from reading either.
-    for (let isStaged = false; !isStaged; ) {
+    for (let isStaged = false; !isStaged;) {
       const { placedBytes, checkpoints } = statistics;
       for (const value of [`<${values.length}>`.padEnd(10_000), 'small']) {
         values.push(value);

@@ -121,7 +121,7 @@ export class Scenario {
     const active = [];
     // Most runs let the cluster be founded in peace, so that they have time to get further.
     if (random.chance(0.85)) await cluster.client.retry(() => cluster.nodes.every((node) => node.isReady));
-    for (const endMs = clock.monotonic() + this.faultyMs; clock.monotonic() < endMs; ) {
+    for (const endMs = clock.monotonic() + this.faultyMs; clock.monotonic() < endMs;) {
       if (this.faults.length > 0) active.push(FAULTS[random.pick(this.faults)](cluster));
       await sleep(clock, random.between(0, this.faultGapMs));
     }

@@ -150,7 +150,7 @@ export function committedRecords({ records, abortedTransactions }, from) {
 /** What a read_committed `SimulatedConsumer` sees from `from` up to the last stable offset, in small fetches. */
 export async function readCommitted(consumer, from = 0) {
   const values = [];
-  for (let offset = from, end = await consumer.listOffset(-1); offset < end; ) {
+  for (let offset = from, end = await consumer.listOffset(-1); offset < end;) {
     const fetched = await consumer.fetch(offset, { maxWaitMs: 100, maxBytes: 1500 });
     if (fetched.errorCode !== 0) return null;
     values.push(...committedRecords(fetched, offset).map(({ value }) => String(value)));

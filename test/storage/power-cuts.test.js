@@ -81,7 +81,7 @@ async function cutEverywhere(t, seed, isBulky) {
   const cutRecovery = RECOVERY_STRIDE === 1 ? cutAtEveryOperation : cutInSuccession;
   let cut = 0;
   let recoveryCuts = 0;
-  for (let hasEnded = false; !hasEnded; ) {
+  for (let hasEnded = false; !hasEnded;) {
     const node = new StorageNode({ seed, sizes: isBulky ? { slabCount: 12, checkpointBytes: 2 ** 18 } : {} });
     const workload = new Workload(node, seed, STEP_COUNT, isBulky);
     node.disk.cutAt = ++cut;

@@ -152,7 +152,7 @@ export async function readOnce(log, offset, request = {}) {
 /** Every record from `from` to the end, as `[offset, key, value]`, read the way a consumer does. */
 export async function consume(log, from = log.localStart) {
   const records = [];
-  for (let offset = from; offset < log.kafkaCommitted; ) {
+  for (let offset = from; offset < log.kafkaCommitted;) {
     const { bytes, next } = await readOnce(log, offset);
     assert(next > offset, `a consumer is stuck at offset ${offset}`);
     for (const record of readRecords(bytes)) {

@@ -51,7 +51,7 @@ function level(deal: Deal): boolean {
   }
   const moved = free.length > 0;
   free.sort((a, b) => b.group - a.group);
-  for (let wanting = quotas; free.length > 0; ) {
+  for (let wanting = quotas; free.length > 0;) {
     wanting = wanting.filter(({ share, quota }) => share.held.length < quota);
     for (const { share } of wanting) share.held.push(...free.splice(-1));
   }

@@ -204,7 +204,7 @@ t.test('a large session misses no record, however writes and fetches interleave'
   };
   const writers = Promise.all([writer(), writer(), writer()]);
   let longestMs = 0;
-  for (let read = 0, offsets = {}; read < WRITES && longestMs < 5000; ) {
+  for (let read = 0, offsets = {}; read < WRITES && longestMs < 5000;) {
     const { parts, simulatedMs } = await run(next(offsets));
     const filled = parts.filter(({ records }) => records.length > 0);
     offsets = Object.fromEntries(filled.map(({ partitionIndex, highWatermark }) => [partitionIndex, highWatermark]));

@@ -143,7 +143,7 @@ export class Group {
 
   /** Runs until nothing is left to do without time passing. Messages that `keep` refuses are lost. */
   settle(keep = () => true) {
-    for (let busy = true; busy; ) {
+    for (let busy = true; busy;) {
       busy = this.mail.length + this.reads.length > 0;
       for (const letter of this.mail.splice(0)) if (keep(letter)) this.deliver(letter);
       for (const [raft, follower] of this.reads.splice(0)) {

@@ -136,7 +136,7 @@ export async function verify(cluster, { ledger }) {
   const start = await consumer.listOffset(EARLIEST);
   demand(start <= ledger.mayStartAt, 'no acknowledged loss', () => `${TOPIC} starts at ${start}`);
   const unseen = new Set([...ledger.kept].filter((offset) => offset >= start));
-  for (let offset = start; offset < ledger.end; ) {
+  for (let offset = start; offset < ledger.end;) {
     const fetched = await consumer.fetch(offset, { maxWaitMs: 100, maxBytes: 3000 });
     demand(fetched.errorCode === 0, 'no acknowledged loss', () => `offset ${offset} of ${TOPIC} is out of range`);
     for (const record of checkFetched(ledger, fetched, offset)) unseen.delete(record.offset);

@@ -4,7 +4,8 @@ import type { Measurement } from './measure.js';
 import { formatNumber } from './report/markdown.js';
 import { median, Results } from './report/results.js';
 import { type Scenario, Trial, type TrialOptions } from './scenario.js';
-import { LocalCluster, run } from './targets/local.js';
+import { settleDisk } from './settle.js';
+import { LocalCluster } from './targets/local.js';
 import type { Cluster, ClusterPlan, Target } from './targets/target.js';
 
 export interface BenchOptions {
@@ -33,7 +34,7 @@ interface Column {
 
 const DEFAULT_RATE = 10_000;
 const LONGEST_WARM_UP_TRIAL_SECONDS = 3;
-/** For brokers to remove the files of deleted topics. */
+/** For a cluster that someone else runs to remove the files of deleted topics. */
 const DELETION_MS = 300;
 
 function columnsOf({ subject, peer, peerFlush, floor }: BenchOptions): Column[] {
@@ -151,9 +152,7 @@ export class Runner {
     }
     if (!scenario.fresh) {
       await trial.deleteTopics();
-      await sleep(DELETION_MS);
-      // What one broker left unflushed must not be written during another's run.
-      if (isLocal) await run('sync');
+      await (isLocal ? settleDisk(cluster.directory) : sleep(DELETION_MS));
     }
     return figures;
   }

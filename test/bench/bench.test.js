@@ -6,6 +6,7 @@ import { deal } from '#bench/load/routes.js';
 import { toMarkdown } from '#bench/report/markdown.js';
 import { Results } from '#bench/report/results.js';
 import { SETS, selectScenarios } from '#bench/scenarios/index.js';
+import { untilNothingIsFreed } from '#bench/settle.js';
 import { buildBatch } from '#ipc/records/build.js';
 import { spawnBroker } from '../support/broker.js';
 import { clientOf, createTopic, produce } from '../support/client.js';
@@ -58,6 +59,18 @@ t.test('the check fails when a broker holds other than it acknowledged', async (
   await t.rejects(verify([0]), /acknowledged 1 records, but ends at 2/);
   await t.rejects(verify([0, 0]), /not each at an offset of its own/);
   await t.rejects(verify([0, 1], other), /not what was sent/);
+});
+
+t.test('the next run waits for as long as blocks or files are being freed, but not for ever', async (t) => {
+  const readingsOf = async (roomAt) => {
+    let count = 0;
+    await untilNothingIsFreed(async () => roomAt(count++));
+    return count;
+  };
+  t.equal(await readingsOf((at) => ({ bytes: Math.min(at, 4), files: 0 })), 6);
+  t.equal(await readingsOf((at) => ({ bytes: 0, files: Math.min(at, 2) })), 4);
+  t.equal(await readingsOf((at) => ({ bytes: -at, files: -at })), 2, 'a writer elsewhere delays nothing');
+  t.equal(await readingsOf((at) => ({ bytes: at, files: 0 })), 60);
 });
 
 t.test('ratios are of medians, and above 1 whichever way is better', async (t) => {

@@ -7,6 +7,8 @@ const SLICE_LOGS = 64;
 /** Enough to share the file system's own commits, and few enough that other I/O is not kept waiting. */
 const SLICES_FLUSHING = 8;
 const IDLE_TICKS = 5;
+/** A disk overwrites faster than it adds blocks, so spare journal files wait this long for the next burst. */
+const RESTING_TICKS = 60;
 /** With very many logs a checkpoint is large, and must not become most of what is written. */
 const GROWTH_PER_STATE_BYTE = 4;
 const OVERDUE_FACTOR = 4;
@@ -35,10 +37,13 @@ export class Checkpoints {
     return this.growthBytes > OVERDUE_FACTOR * this.limitBytes;
   }
 
+  get isResting(): boolean {
+    return this.idleTicks >= RESTING_TICKS;
+  }
+
   onGrowth(): void {
     this.busyFiles = Math.max(this.busyFiles, this.context.writeBehind.waiting.size);
-    if (this.growthBytes > this.limitBytes)
-      this.start(Math.ceil(this.limitBytes / this.context.sizes.journalFileBytes) + 1);
+    if (this.growthBytes > this.limitBytes) this.start(this.filesPerCheckpoint);
   }
 
   /** An idle shard shortens its next recovery, and a full disk gets the journal's space back. */
@@ -48,7 +53,7 @@ export class Checkpoints {
     this.bytesAtTick = journal.writtenBytes;
     const isWorthwhile =
       journal.writtenBytes > this.endBytes && this.growthBytes > sizes.checkpointBytes / 16 + 2 * this.stateBytes;
-    if (isWorthwhile && (isFull || this.idleTicks >= IDLE_TICKS)) this.start(0);
+    if (isWorthwhile && (isFull || this.idleTicks >= IDLE_TICKS)) this.start(isFull ? 0 : this.filesPerCheckpoint);
   }
 
   /** The first checkpoint of a generation, whose journal is still empty. */
@@ -72,6 +77,10 @@ export class Checkpoints {
     const { checkpointBytes, transferBytes } = this.context.sizes;
     const busyBytes = Math.min(this.busyFiles * transferBytes, BUSY_FACTOR * checkpointBytes);
     return Math.max(checkpointBytes, busyBytes, GROWTH_PER_STATE_BYTE * this.stateBytes);
+  }
+
+  private get filesPerCheckpoint(): number {
+    return Math.ceil(this.limitBytes / this.context.sizes.journalFileBytes) + 1;
   }
 
   private start(spareCount: number): void {

@@ -207,7 +207,7 @@ export class Store {
     const tick = async (): Promise<void> => {
       cache.age++;
       await this.space.check();
-      if (this.isFull) await this.files.trimSpares(0);
+      if (this.isFull || this.checkpoints.isResting) await this.files.trimSpares(0);
       if (!this.isServing) return;
       this.checkpoints.onTick(this.isFull);
       this.scheduleTick();

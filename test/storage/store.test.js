@@ -100,6 +100,33 @@ t.test('the journal stays bounded, and starting opens no segment', async (t) => 
   );
 });
 
+t.test('spare journal files outlast a pause, serve the next burst, and go after a minute of rest', async (t) => {
+  const node = await StorageNode.started();
+  const log = node.create(1);
+  const fileCount = () => node.disk.paths().filter((path) => path.endsWith('.journal')).length;
+  const { statistics } = node.store.context;
+  const values = valuesFor(20, 5000);
+  const burstAndPause = async () => {
+    const { checkpoints } = statistics;
+    await node.write(log, batchesFor(values));
+    await node.clock.advance(30_000);
+    t.ok(statistics.checkpoints > checkpoints);
+    t.ok(fileCount() > 1);
+  };
+  await burstAndPause();
+  let renames = 0;
+  node.disk.intercept = (operation, path) => {
+    if (operation === 'rename' && path.endsWith('.journal')) renames++;
+  };
+  await burstAndPause();
+  t.ok(renames > 0);
+  await node.clock.advance(45_000);
+  t.equal(fileCount(), 1);
+
+  await node.restart('powerLoss');
+  t.same(await node.run(valuesOf(node.log(1))), [...values, ...values]);
+});
+
 t.test('commits wait while the disk is behind, and go on by themselves', async (t) => {
   const node = await StorageNode.started();
   const log = node.create(1);

@@ -127,6 +127,15 @@ t.test('spare journal files outlast a pause, serve the next burst, and go after 
   t.same(await node.run(valuesOf(node.log(1))), [...values, ...values]);
 });
 
+t.test('a disk that fills during a pause gets the spare journal files back at once', async (t) => {
+  const node = await StorageNode.started();
+  await node.write(node.create(1), batchesFor(valuesFor(20, 5000)));
+  await node.clock.advance(10_000);
+  node.disk.totalBytes = node.disk.usedBytes + 1;
+  await node.clock.advance(3000);
+  t.match(node.messages, [/writes are refused/, /writes are accepted again/]);
+});
+
 t.test('commits wait while the disk is behind, and go on by themselves', async (t) => {
   const node = await StorageNode.started();
   const log = node.create(1);

@@ -218,7 +218,8 @@ t.test('a full disk refuses records with a retriable error, until DeleteRecords 
   const scene = await stage({ 'segment.bytes': 50_000 }, [1]);
   const { cluster, producer, fill, read, ask } = scene;
   await fill(100);
-  await cluster.advance(10_000);
+  // Until the spare journal files have gone, giving them up would make room.
+  await cluster.advance(75_000);
   const { disk } = scene.leader();
   disk.totalBytes = Math.floor(disk.usedBytes * 1.1) + 1;
   await cluster.advance(2000);

@@ -1,7 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import t from 'tap';
 import { allocateAligned } from '#storage/disk/memory.js';
+import { launch } from '../../support/process.js';
 
 /** How much of this process the kernel has been asked to back with huge pages. */
 function advisedKiB() {
@@ -24,7 +24,9 @@ for (const flags of [[], ['--no-experimental-ffi'], ['--permission', '--allow-fs
       process.on('warning', ({ message }) => console.log(message));
       console.log(allocateAligned(4096).fill(7).at(-1));
       process.emitWarning('from the program');`;
-    const { stdout } = spawnSync(process.execPath, [...flags, '--input-type=module', '--eval', program], { env: {} });
-    t.equal(String(stdout), '7\nfrom the program\n');
+    // tap adds its loaders to every child's NODE_OPTIONS, and they cannot run under --permission.
+    const command = ['-u', 'NODE_OPTIONS', process.execPath, ...flags, '--input-type=module', '--eval', program];
+    const { stdout, stderr } = await launch('env', command).ended;
+    t.equal(stdout, '7\nfrom the program\n', stderr);
   });
 }

@@ -4,7 +4,7 @@ const OWNS_PROCESS = 'millrace.ownsProcess';
 /** Well below the room that V8 leaves a small heap to grow in. */
 const COLLECTED_BYTES = 4 * 2 ** 20;
 /** Smaller buffers come with enough other garbage to make V8 collect in time. */
-const NOTABLE_BYTES = 8192;
+const NOTABLE_BYTES = 1024;
 
 type Collector = (options: { type: 'minor' }) => void;
 

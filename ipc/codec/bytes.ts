@@ -1,4 +1,5 @@
 /** Byte-level helpers for hot paths. */
+import { noteGarbage } from '../garbage.js';
 
 const TWO_TO_32 = 2 ** 32;
 const TWO_TO_63 = 2 ** 63;
@@ -35,7 +36,7 @@ export function copyInto(target: Buffer, at: number, source: Uint8Array): void {
 
 /** A private copy of `source`, which may lie in shared memory. */
 export function copyOf(source: Uint8Array): Buffer {
-  const copy = Buffer.allocUnsafe(source.length);
+  const copy = noteGarbage(Buffer.allocUnsafe(source.length));
   copyInto(copy, 0, source);
   return copy;
 }

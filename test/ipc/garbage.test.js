@@ -1,6 +1,7 @@
 import { GCProfiler } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import t from 'tap';
+import { copyOf } from '#ipc/codec/bytes.js';
 import { allowCollecting, noteGarbage } from '#ipc/garbage.js';
 import { Compression } from '#ipc/records/batch.js';
 import { deflate, inflate } from '#ipc/records/compression.js';
@@ -20,3 +21,12 @@ for (const codec of ['gzip', 'snappy', 'lz4', 'zstd']) {
     t.ok(profiler.stop().statistics.length >= 10);
   });
 }
+
+t.test('copies of part of a block are collected every few megabytes', async (t) => {
+  allowCollecting();
+  const part = Buffer.alloc(4000);
+  const profiler = new GCProfiler();
+  profiler.start();
+  for (let bytes = 0; bytes < 44 * 2 ** 20; bytes += part.length) copyOf(part);
+  t.ok(profiler.stop().statistics.length >= 10);
+});

@@ -24,6 +24,7 @@ export const OUTCOME_UNKNOWN = failure(
   ErrorCode.requestTimedOut,
   'The controller did not answer in time. The change may yet take effect.',
 );
+const TOO_LARGE = failure(ErrorCode.policyViolation, 'The changes that were asked for at once are too large to store.');
 const OVERLOADED = failure(
   ErrorCode.throttlingQuotaExceeded,
   `Over ${MOST_WAITING_ITEMS} changes would be waiting for the controller.`,
@@ -130,6 +131,7 @@ export class Decider {
     if (changes.length === 0) return !isAwaited || (await this.replica.confirmLeadership()) ? null : NOT_CONTROLLER;
     const { status } = await this.machine.propose(token, [changes], { fenced: true });
     if (status === 'applied') return null;
+    if (status === 'too_large') return TOO_LARGE;
     return status === 'unknown' ? OUTCOME_UNKNOWN : NOT_CONTROLLER;
   }
 }

@@ -57,12 +57,14 @@ export class Coordinator implements GroupHost {
     { clock, random, settings, view }: Surroundings,
     private readonly machine: GroupsMachine,
     readonly confirmLeadership: () => Promise<boolean>,
+    /** A change was too large for the log, which therefore cannot catch up. It must close this coordinator at once. */
+    onDiverged: () => void,
   ) {
     this.clock = clock;
     this.random = random;
     this.settings = settings;
     this.view = view;
-    this.writes = new Writes(machine, clock, settings['offsets.commit.timeout.ms']);
+    this.writes = new Writes(machine, clock, settings['offsets.commit.timeout.ms'], onDiverged);
     for (const stored of this.state.groups.values())
       if (stored.members.size > 0) this.live.set(stored.id, resume(this, stored));
   }
@@ -92,6 +94,7 @@ export class Coordinator implements GroupHost {
   requireRoom(bytes: number): void {
     if (!this.hasRoom(bytes))
       throw new Refusal(ErrorCode.groupMaxSizeReached, 'The coordinator has reached group.coordinator.max.bytes.');
+    if (bytes > 0) void this.countUntilStored(bytes);
   }
 
   /**
@@ -136,6 +139,14 @@ export class Coordinator implements GroupHost {
     for (const group of this.live.values()) group.close();
     this.live.clear();
     this.writes.close();
+  }
+
+  private async countUntilStored(bytes: number): Promise<void> {
+    this.unstoredBytes += bytes;
+    // The operation that asked for room has yet to write.
+    await Promise.resolve();
+    await this.caughtUp;
+    this.unstoredBytes -= bytes;
   }
 
   private attempt<G extends AnyGroup, Result>(group: G, operation: (group: G) => Result): Result {

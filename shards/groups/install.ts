@@ -52,12 +52,23 @@ function track(shard: Shard): Coordinators {
   shard.groups.define(GroupKind.consumerGroups, (replica) => {
     const machine = replica.machine(groupsMachine);
     replicas.add(replica);
+    const onLeadership = (leads: boolean): void => {
+      leading.get(replica.group)?.close();
+      leading.delete(replica.group);
+      if (leads) leading.set(replica.group, new Coordinator(shard, machine, () => replica.confirmLeadership(), reload));
+    };
+    const reload = (): void => {
+      shard.logger.warn(
+        { group: replica.group },
+        'A consumer group is too large to store, so its last change is undone',
+      );
+      onLeadership(false);
+      void machine.sync().then((token) => {
+        if (token !== null && token.tenure === replica.tenure) onLeadership(true);
+      });
+    };
     return {
-      onLeadership(leads) {
-        leading.get(replica.group)?.close();
-        leading.delete(replica.group);
-        if (leads) leading.set(replica.group, new Coordinator(shard, machine, () => replica.confirmLeadership()));
-      },
+      onLeadership,
       onClosed: () => void replicas.delete(replica),
     };
   });
@@ -79,6 +90,7 @@ export function installGroups(shard: Shard): void {
 
   serve(handlers, messages.Join, (coordinator, call) => joinGroup(coordinator, call.request, call));
   serve(handlers, messages.Sync, (coordinator, { request }) => syncGroup(coordinator, request));
+  serve(handlers, messages.AwaitStored, (coordinator) => coordinator.whenCaughtUp().then(() => ({})));
   serve(handlers, messages.ClassicHeartbeat, (coordinator, { request }) => classicHeartbeat(coordinator, request));
   serve(handlers, messages.Leave, (coordinator, { request }) => leaveGroup(coordinator, request));
   serve(handlers, messages.ConsumerHeartbeat, (coordinator, call) =>

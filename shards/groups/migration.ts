@@ -8,7 +8,8 @@ import { ConsumerGroup } from './consumer/group.js';
 import { fromNames, sorted, toClassicAssignment } from './consumer/partitions.js';
 import type { GroupHost } from './group.js';
 import { Refusal } from './refusal.js';
-import type { ClassicRecord, ConsumerRecord } from './state/records.js';
+import type { ClassicRecord, ConsumerRecord, MemberRecord } from './state/records.js';
+import { memberBytes } from './state/stored-group.js';
 
 function allows({ settings }: GroupHost, direction: 'upgrade' | 'downgrade'): boolean {
   return ['bidirectional', direction].includes(settings['group.consumer.migration.policy']);
@@ -38,6 +39,10 @@ function convertMember(group: ClassicGroup, member: ClassicMember, taken: Set<nu
   return { kind: 'consumer', ...classicProfile(member, subscription), ...progress };
 }
 
+function totalBytes(records: readonly MemberRecord[]): number {
+  return records.reduce((sum, record) => sum + memberBytes(record), 0);
+}
+
 /** Leaves `group` as it is. */
 export function upgrade(group: ClassicGroup): ConsumerGroup {
   const { host, members } = group;
@@ -45,6 +50,7 @@ export function upgrade(group: ClassicGroup): ConsumerGroup {
   if (members.size > 0 && group.protocolType !== CONSUMER_PROTOCOL_TYPE) throw cannotUpgrade('they are not consumers');
   const taken = new Set<number>();
   const records = [...members.values()].map((member) => convertMember(group, member, taken));
+  host.requireRoom(totalBytes(records) - totalBytes([...members.values()]));
   const upgraded = new ConsumerGroup(host, group.id, group.epoch);
   upgraded.horizon = host.view.counters.nextGroup;
   for (const record of records) upgraded.enrol(record);

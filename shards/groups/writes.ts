@@ -10,9 +10,9 @@ interface Waiting {
   readonly settle: (errorCode: ErrorCode) => void;
 }
 
-/** One coordinator's way into the log. A command fails only when the tenure is ending, and then all later ones do. */
+/** One coordinator's way into the log. Once a command that it relies on has failed, all later ones do. */
 export class Writes {
-  private readonly token: Token | null;
+  private token: Token | null;
   /** Oldest first, so that one timer serves them all. */
   private readonly waiting = new Set<Waiting>();
   private readonly timeout: Deadline;
@@ -21,24 +21,31 @@ export class Writes {
     private readonly machine: GroupsMachine,
     private readonly clock: Clock,
     private readonly timeoutMs: number,
+    private readonly onTooLarge: () => void,
   ) {
     this.token = machine.token;
     this.timeout = new Deadline(clock, () => this.expire());
   }
 
   /** Resolves to whether the command was applied, however long that takes to find out. */
-  async awaitEnd(command: Command): Promise<boolean> {
-    return (await this.machine.propose(this.token, [command])).status === 'applied';
+  awaitEnd(command: Command): Promise<boolean> {
+    return new Promise((resolve) => {
+      this.machine.submit(this.token, [command], false, ({ status }) => {
+        if (status === 'too_large') this.onTooLarge();
+        resolve(status === 'applied');
+      });
+    });
   }
 
-  /** `settle` gets the command's own result, or an error on which the client tries again. */
+  /** `settle` gets the command's own result, or why it has none. */
   submit(command: Command, settle: (errorCode: ErrorCode) => void): void {
     const waiting = { dueMs: this.clock.monotonic() + this.timeoutMs, settle };
     this.waiting.add(waiting);
     if (!this.timeout.isSet) this.timeout.set(this.timeoutMs);
     this.machine.submit(this.token, [command], false, (outcome) => {
       if (!this.waiting.delete(waiting)) return;
-      settle(outcome.status === 'applied' ? (outcome.results[0] ?? ErrorCode.none) : ErrorCode.notCoordinator);
+      if (outcome.status === 'applied') settle(outcome.results[0] ?? ErrorCode.none);
+      else settle(outcome.status === 'too_large' ? ErrorCode.invalidCommitOffsetSize : ErrorCode.notCoordinator);
     });
   }
 
@@ -47,6 +54,7 @@ export class Writes {
   }
 
   close(): void {
+    this.token = null;
     this.timeout.clear();
   }
 

@@ -15,10 +15,10 @@ export interface Token {
   readonly lastApplied: RaftOffset;
 }
 
-/** `not_leader` means that nothing was written. After `unknown`, the batch may yet be applied. */
+/** `not_leader` and `too_large` mean that nothing was written. After `unknown`, the batch may yet be applied. */
 export type Outcome<Result> =
   | { readonly status: 'applied'; readonly results: Result[] }
-  | { readonly status: 'not_leader' | 'unknown' | 'concurrent_modification' | 'inconsistent_update' };
+  | { readonly status: 'not_leader' | 'too_large' | 'unknown' | 'concurrent_modification' | 'inconsistent_update' };
 
 export interface Waiter {
   /** Runs as the entry is applied, before the next one is. False means that the outcome is unknown. */
@@ -29,12 +29,14 @@ export interface Waiter {
 export interface MachineHost {
   /** Null unless this replica leads and takes writes. */
   readonly tenure: Tenure | null;
+  readonly maxPayloadBytes: number;
   appendCommands(type: number, payload: Buffer, waiter: Waiter): void;
   /** Waits for everything that is in the leader's log now. */
   whenSettled(waiter: Waiter): void;
 }
 
 const NOT_LEADER = { status: 'not_leader' } as const;
+const TOO_LARGE = { status: 'too_large' } as const;
 const UNKNOWN = { status: 'unknown' } as const;
 
 /** One replica's instance of a state machine. */
@@ -85,6 +87,10 @@ export class Machine<State, Command extends AnyType, Result> {
       return;
     }
     const payload = this.definition.batchCodec.encode({ fence: fenced ? token.lastApplied : null, commands });
+    if (payload.length > this.host.maxPayloadBytes) {
+      settle(TOO_LARGE);
+      return;
+    }
     this.host.appendCommands(this.definition.id, payload, {
       settle: (applied) => settle(applied ? this.latest : UNKNOWN),
     });

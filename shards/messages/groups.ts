@@ -52,6 +52,8 @@ export const MemberEpoch = { joining: 0, leaving: -1, away: -2 } as const;
 
 export const Join = forwarded(JoinGroup);
 export const Sync = forwarded(SyncGroup);
+/** Answers once the coordinator has stored what all earlier requests changed. */
+export const AwaitStored = call('groups.await-stored', struct(address), outcome);
 export const ClassicHeartbeat = forwarded(Heartbeat);
 export const Leave = forwarded(LeaveGroup);
 

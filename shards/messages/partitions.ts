@@ -44,6 +44,8 @@ export const readResult = struct({
   /** This result holds until the next `PartitionStirred` of its group. */
   isWatched: bool,
   aborted: array(struct({ producerId: int64, firstOffset: int64 })),
+  /** What counts towards `minBytes`. */
+  countedBytes: uint32,
   /** The batches are here, or else in the shard's arena at these pairs of address and length. */
   inline: records,
   ranges: array(uint32),

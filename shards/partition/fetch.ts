@@ -45,6 +45,7 @@ export function serveFetches(shard: Shard, partitions: Partitions): void {
 class Fetch implements Watcher, Expiring {
   private reads: PartitionRead[] = [];
   private bytes = 0;
+  private countedBytes = 0;
   private mayWait: boolean;
   private isWaiting = false;
   private deadline: Timer | null = null;
@@ -68,8 +69,8 @@ class Fetch implements Watcher, Expiring {
 
   onGrowth(bytes: number, stableBytes: number): void {
     if (!this.isWaiting) return;
-    this.bytes += this.request.committedOnly ? stableBytes : bytes;
-    if (this.bytes >= this.request.minBytes) this.wake();
+    this.countedBytes += this.request.committedOnly ? stableBytes : bytes;
+    if (this.countedBytes >= this.request.minBytes) this.wake();
   }
 
   expire(): void {
@@ -104,7 +105,8 @@ class Fetch implements Watcher, Expiring {
     }
     const isUrgent = (read: PartitionRead): boolean =>
       read.errorCode !== ErrorCode.none || read.preferredReadReplica >= 0;
-    if (this.mayWait && this.bytes < request.minBytes && !reads.some(isUrgent)) this.wait();
+    this.countedBytes = reads.reduce((sum, { countedBytes }) => sum + countedBytes, 0);
+    if (this.mayWait && this.countedBytes < request.minBytes && !reads.some(isUrgent)) this.wait();
     else this.finish();
   }
 

@@ -4,7 +4,7 @@ import { EMPTY } from '../../ipc/codec/bytes.js';
 import type { Decoded } from '../../ipc/codec/schema.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import { type PinnedBytes, pinForFetch } from '../../storage/cache/borrowed.js';
-import { DamageError, type LogRead } from '../../storage/log/types.js';
+import { DamageError, type LogRead, type ReadRequest } from '../../storage/log/types.js';
 import { asKafka, type KafkaOffset } from '../../storage/offsets.js';
 import type { readRequest } from '../messages/partitions.js';
 import type { Partition } from './partition.js';
@@ -28,6 +28,8 @@ export class PartitionRead {
   inline: Buffer = EMPTY;
   ranges: readonly number[] = NONE;
   bytes = 0;
+  /** What counts towards the fetch's minimum. As in Kafka, that is its whole limit if it had to leave batches behind. */
+  countedBytes = 0;
   pinned: PinnedBytes | null = null;
   /** Where the visible log ended when the read began, or -1 if it had more than the read could take. */
   reachedEnd = -1;
@@ -88,10 +90,11 @@ export class PartitionRead {
   ): Promise<void> | undefined {
     const { log } = partition.replica;
     if (offset < log.localStart) return this.readRemote(partition, offset, end, maxBytes, atLeastOne);
-    const read = log.read({ offset, end, maxBytes, atLeastOne, withAborted: this.request.committedOnly });
-    if (!(read instanceof Promise)) return this.take(read);
+    const wish = { offset, end, maxBytes, atLeastOne, withAborted: this.request.committedOnly };
+    const read = log.read(wish);
+    if (!(read instanceof Promise)) return this.take(read, wish);
     return read.then(
-      (result) => this.take(result),
+      (result) => this.take(result, wish),
       (error) => {
         if (!(error instanceof DamageError)) throw error;
         this.fail(ErrorCode.kafkaStorageError);
@@ -99,8 +102,11 @@ export class PartitionRead {
     );
   }
 
-  private take(read: LogRead): undefined {
+  private take(read: LogRead, { end, maxBytes, atLeastOne }: ReadRequest): undefined {
     this.bytes = read.bytes;
+    // Without even its one batch, a read was stopped by the cache's budget, and is worth waiting to repeat.
+    const isCutShort = read.next < end && (read.bytes > 0 || !atLeastOne);
+    this.countedBytes = Math.max(read.bytes, isCutShort ? maxBytes : 0);
     this.aborted = read.aborted;
     if (read.bytes >= INLINE_BYTES) {
       this.ranges = read.ranges;
@@ -137,6 +143,7 @@ export class PartitionRead {
     if (this.pinned === null) return;
     this.ranges = this.pinned.ranges;
     this.bytes = read.bytes;
+    this.countedBytes = Math.max(read.bytes, read.endOffset < end ? maxBytes : 0);
     if (this.request.committedOnly) this.aborted = read.aborted;
   }
 

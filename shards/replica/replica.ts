@@ -4,7 +4,7 @@ import type { Assignment, Partition } from '../../ipc/cluster/view.js';
 import { codec } from '../../ipc/codec/compile.js';
 import { type AnyType, array, bytes, int32, struct } from '../../ipc/codec/schema.js';
 import { CONTROLLER_GROUP } from '../../ipc/placement.js';
-import { DATA_TYPE, type Entry } from '../../storage/log/entry.js';
+import { DATA_TYPE, type Entry, HIDDEN_HEADER_BYTES } from '../../storage/log/entry.js';
 import type { Log, LogOwner } from '../../storage/log/log.js';
 import { type KafkaOffset, raftOffset } from '../../storage/offsets.js';
 import type { MachineDefinition } from '../machines/definition.js';
@@ -111,6 +111,10 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     const base = log.kafkaEnd;
     this.onAppended(log.appendBatch(batch, log.term), waiter);
     return base;
+  }
+
+  get maxPayloadBytes(): number {
+    return this.log.context.sizes.maxEntryBytes - HIDDEN_HEADER_BYTES;
   }
 
   appendCommands(type: number, payload: Buffer, waiter: Waiter): void {

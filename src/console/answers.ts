@@ -48,7 +48,15 @@ function serveKafka(
     };
     const end = (): void => resolve(NO_ANSWER);
     const caller = { session, access: session.access, clientId: 'console', clientHost: host };
-    const responder = { reply, fail, skipReply: end, disconnect: end, abandoned: false, onAbandon: () => {} };
+    const responder = {
+      reply,
+      fail,
+      skipReply: end,
+      disconnect: end,
+      abandoned: false,
+      onImpatience: () => {},
+      leaveBudget: null,
+    };
     handler.run(handler.api.requestCodec(version).read(new Reader(body)), {
       ...broker,
       broker,

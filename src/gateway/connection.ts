@@ -106,7 +106,6 @@ export class Connection implements Receiver {
   onAnswered(request: Request): void {
     const { handler, startedMs, requestBytes, replyBytes } = request;
     this.hub.traffic.record(handler.api, this.hub.answeredAtMs(startedMs) - startedMs, requestBytes, replyBytes);
-    request.reservation?.budget.give(request.reservation.bytes);
     const fault = request.closeReason ?? this.session.refusal;
     if (fault !== null) this.finish(fault);
     this.outbox.collect();

@@ -85,7 +85,7 @@ export class Outbox {
     this.writingReleases = this.releases.length;
     for (let request = this.oldest; request !== null;) {
       const { next } = request;
-      request.abandon();
+      request.hurry();
       request = next;
     }
   }

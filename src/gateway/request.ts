@@ -42,7 +42,7 @@ export class Request implements Context, Responder<unknown> {
   /** Set if the answer is to close the connection. */
   closeReason: string | null = null;
   private readonly correlationId: number;
-  private abandonAction: (() => void) | null = null;
+  private hurryAction: (() => void) | null = null;
   private failed = false;
   private throttleMs = 0;
 
@@ -52,7 +52,7 @@ export class Request implements Context, Responder<unknown> {
     readonly handler: Handler,
     header: RequestHeader,
     readonly requestBytes: number,
-    readonly reservation: Reservation | null,
+    public reservation: Reservation | null,
   ) {
     this.startedMs = connection.pumpedAtMs;
     this.version = header.version;
@@ -109,14 +109,18 @@ export class Request implements Context, Responder<unknown> {
     return !this.connection.isOpen;
   }
 
-  onAbandon(action: () => void): void {
-    if (this.abandoned) queueMicrotask(action);
-    else this.abandonAction = action;
+  get leaveBudget(): (() => void) | null {
+    return this.reservation === null ? null : () => this.giveBack();
   }
 
-  /** For the connection, when it closes. */
-  abandon(): void {
-    if (!this.answered) this.abandonAction?.();
+  onImpatience(action: () => void): void {
+    if (this.abandoned) queueMicrotask(action);
+    else this.hurryAction = action;
+  }
+
+  /** For the connection when it closes, and for the watchdog. */
+  hurry(): void {
+    if (!this.answered) this.hurryAction?.();
   }
 
   reply(response: unknown, release?: () => void): void {
@@ -178,11 +182,18 @@ export class Request implements Context, Responder<unknown> {
     }
   }
 
+  private giveBack(): void {
+    const { reservation } = this;
+    this.reservation = null;
+    reservation?.budget.give(reservation.bytes);
+  }
+
   private finish(): void {
     // What a failed handler had already set going may still come back.
     if (this.failed) return;
     assert(!this.answered, 'a request was answered twice');
     this.answered = true;
+    this.giveBack();
     this.connection.onAnswered(this);
   }
 }

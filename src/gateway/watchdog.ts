@@ -1,4 +1,4 @@
-/** Closes connections that hold something and make no progress. */
+/** Closes connections that hold something and make no progress, and ends long polls that hold what others need. */
 
 import { queuedBytes } from '../../ipc/socket.js';
 import type { Connection } from './connection.js';
@@ -61,6 +61,8 @@ export class Watchdog {
       this.watches.set(connection, watch);
       const fault = findFault(connection, watch, unsentBytes > this.unreadBytes);
       if (fault !== null || this.isUnwanted(connection, watch)) faults.set(connection, fault);
+      const running = connection.outbox.oldest;
+      if (running?.reservation?.budget.hasWaiters) running.hurry();
     }
 
     const relieved = new Set([...faults.keys()].map(({ reservation }) => reservation?.budget));

@@ -21,8 +21,13 @@ export interface Context extends Broker {
   readonly session: Session;
   /** Whether the connection has gone, so that nobody waits for the answer. */
   readonly abandoned: boolean;
-  /** Runs `action` if the connection goes before the answer is given. A request has one such action: the last set. */
-  onAbandon(action: () => void): void;
+  /**
+   * Runs `action` if, before the answer is given, the connection goes or other requests wait for this one's share of
+   * the budget for incoming bytes. A request has one such action: the last set.
+   */
+  onImpatience(action: () => void): void;
+  /** Gives that share back before the answer. Null if the request has none. */
+  readonly leaveBudget: (() => void) | null;
 }
 
 /** Exactly one of these must be called, now or later, even if the connection has gone. */

@@ -39,13 +39,13 @@ export class SimulatedGateway {
 
   /** `respond` gets the response, or null if the connection would close. The result abandons the request. */
   serve(api, version, requestBytes, respond) {
-    let onAbandon = null;
+    let onImpatience = null;
     const finish = (response) => this.#unanswered.delete(abandon) && respond(response);
     const abandon = () => {
       if (!this.#unanswered.has(abandon)) return;
       finish(null);
       context.abandoned = true;
-      onAbandon?.();
+      onImpatience?.();
     };
     const context = {
       ...this.broker,
@@ -55,8 +55,8 @@ export class SimulatedGateway {
       clientHost: '10.0.0.1',
       access: unrestricted(ANONYMOUS),
       abandoned: false,
-      onAbandon(action) {
-        onAbandon = action;
+      onImpatience(action) {
+        onImpatience = action;
       },
       reply(response, release) {
         const codec = api.responseCodec(version);

@@ -22,6 +22,7 @@ class ScriptedReplica {
   /** While set, nothing commits and leadership is not confirmed. */
   isStalled = false;
   committed = [];
+  maxPayloadBytes = 100_000;
   #pending = [];
 
   constructor(clock, factory) {
@@ -40,6 +41,10 @@ class ScriptedReplica {
 
   appendCommands(type, payload, waiter) {
     this.#enqueue({ entry: { type, payload }, waiter });
+  }
+
+  whenSettled(waiter) {
+    this.#enqueue({ waiter });
   }
 
   confirmLeadership() {
@@ -139,6 +144,7 @@ export class GroupRig {
       groups: { define },
       every,
       reporters: {},
+      logger: { warn: () => {} },
       ...handlers,
     };
     installGroups(this.shard);

@@ -45,6 +45,8 @@ export function sync(group: ClassicGroup, request: SyncRequest): SyncResponse | 
   if (group.phase === 'PreparingRebalance') return { errorCode: ErrorCode.rebalanceInProgress };
   if (group.phase === 'CompletingRebalance' && member.id === group.leaderId) assign(group, request.assignments);
   if (group.phase === 'Stable') return handOut(group, member);
+  // Only the leader's count, and nothing limits what a waiting request holds.
+  request.assignments.length = 0;
   return new Promise((resolve) => {
     group.interrupt(member, ErrorCode.rebalanceInProgress);
     member.syncing = resolve;

@@ -10,7 +10,7 @@ export interface TopicEntry {
 }
 
 function bytesOf(offset: { metadata: string } | undefined): number {
-  return offset === undefined ? 0 : OFFSET_BYTES + offset.metadata.length;
+  return offset === undefined ? 0 : OFFSET_BYTES + Buffer.byteLength(offset.metadata);
 }
 
 /** The offsets of one group, or those that one transaction holds for it. */
@@ -56,13 +56,13 @@ export class OffsetTable {
     this.bytes -= TOPIC_BYTES;
   }
 
-  /** How many bytes committing `topics` would add. */
+  /** The most that committing `topics` would add. What shrinks earns nothing, since a partition may be named many times. */
   growth(topics: TopicOffsets): number {
     let bytes = 0;
     for (const { name, partitions } of topics) {
       const old = this.topics.get(name)?.partitions;
       if (old === undefined) bytes += TOPIC_BYTES;
-      for (const offset of partitions) bytes += bytesOf(offset) - bytesOf(old?.get(offset.partitionIndex));
+      for (const offset of partitions) bytes += Math.max(0, bytesOf(offset) - bytesOf(old?.get(offset.partitionIndex)));
     }
     return bytes;
   }

@@ -34,13 +34,13 @@ export interface FetchPlan {
 interface Share {
   readonly shard: number;
   readonly partitions: Followed[];
-  bytes: number;
+  countedBytes: number;
   isAnswered: boolean;
   isPinned: boolean;
 }
 
 function emptyShare(shard: number): Share {
-  return { shard, partitions: [], bytes: 0, isAnswered: false, isPinned: false };
+  return { shard, partitions: [], countedBytes: 0, isAnswered: false, isPinned: false };
 }
 
 /**
@@ -81,7 +81,7 @@ export class ShardFetch {
       this.done(this);
       return;
     }
-    this.context.onAbandon(() => {
+    this.context.onImpatience(() => {
       this.isUrgent = true;
       this.hurry();
     });
@@ -114,7 +114,7 @@ export class ShardFetch {
     const committedOnly = request.isolationLevel === READ_COMMITTED;
     for (const share of shares) {
       const { partitions } = share;
-      const minBytes = share.bytes + Math.ceil(missingBytes / shares.length);
+      const minBytes = share.countedBytes + Math.ceil(missingBytes / shares.length);
       const read = {
         id: this.id,
         maxWaitMs,
@@ -140,7 +140,7 @@ export class ShardFetch {
 
   private onAnswer(share: Share, results: Decoded<typeof readResult>[] | null): void {
     share.isAnswered = true;
-    share.bytes = 0;
+    share.countedBytes = 0;
     this.isUrgent ||= results === null;
     share.partitions.forEach((followed, index) => {
       const result = results?.[index];
@@ -153,7 +153,7 @@ export class ShardFetch {
     if (--this.awaited > 0) return;
 
     const wantedBytes = Math.min(this.request.minBytes, this.plan.maxBytes);
-    const missingBytes = this.shares.reduce((missing, { bytes }) => missing - bytes, wantedBytes);
+    const missingBytes = this.shares.reduce((missing, { countedBytes }) => missing - countedBytes, wantedBytes);
     // Timers may fire a little before the clock says that they are due.
     const hasTime = this.plan.deadlineMs - this.context.clock.monotonic() > 2;
     this.wantsMore = missingBytes > 0 && hasTime && !this.isUrgent;
@@ -173,7 +173,7 @@ export class ShardFetch {
       bytes += length;
       share.isPinned = true;
     }
-    share.bytes += bytes;
+    share.countedBytes += result.countedBytes;
     this.isUrgent ||= result.errorCode !== ErrorCode.none || result.preferredReadReplica >= 0;
     return { result, pieces, bytes };
   }

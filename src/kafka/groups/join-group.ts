@@ -1,10 +1,15 @@
 import { JoinGroup } from '../../../ipc/kafka/apis/join-group.js';
 import { Join } from '../../../shards/messages/groups.js';
-import { handler } from '../handler.js';
+import { directHandler } from '../handler.js';
 import { forward } from './routing.js';
+import { replyWhenReady } from './waiting.js';
 
-export const joinGroup = handler(JoinGroup, async (request, context) => {
-  const response = await forward(context, Join, request);
-  // Some clients adopt the member id of any response, a refusal too.
-  return { ...response, memberId: ('memberId' in response && response.memberId) || request.memberId };
+export const joinGroup = directHandler(JoinGroup, (request, context) => {
+  const { groupId, memberId } = request;
+  const answer = Promise.resolve(forward(context, Join, request)).then((response) => ({
+    ...response,
+    // Some clients adopt the member id of any response, a refusal too.
+    memberId: ('memberId' in response && response.memberId) || memberId,
+  }));
+  replyWhenReady(context, groupId, answer);
 });

@@ -70,6 +70,21 @@ t.test('a long poll ends when the shards together have minBytes, or else at its 
   t.same([unmet.filled, Math.floor(unmet.simulatedMs / 1000)], [[0, 1, 2], 10]);
 });
 
+t.test('a backlog ends a long poll at once, although whole batches fall short of minBytes', async (t) => {
+  const { run, write, fetch } = await stage(3);
+  for (let count = 0; count < 12; count++) await run(write(count % 3, 3000));
+  for (const [offsets, limits] of [
+    [[0], { minBytes: 10_000, partitionMaxBytes: 10_000 }],
+    [[0], { minBytes: 10_000, maxBytes: 10_000 }],
+    [[0, 0, 0], { minBytes: 30_000, partitionMaxBytes: 10_000 }],
+  ]) {
+    const { filled, simulatedMs } = await run(fetch(offsets, { ...limits, maxWaitMs: 10_000 }));
+    t.same([filled.length, Math.floor(simulatedMs / 1000)], [offsets.length, 0]);
+  }
+  const atTheEnd = await run(fetch([1], { minBytes: 10_000, partitionMaxBytes: 10_000, maxWaitMs: 10_000 }));
+  t.equal(Math.floor(atTheEnd.simulatedMs / 1000), 10);
+});
+
 t.test('a session reports only news, and serves its partitions in turn', async (t) => {
   const { topicId, run, write, fetch } = await stage(3);
   const { sessionId, parts } = await run(fetch([0, 0, 0], { sessionEpoch: 0 }));

@@ -141,7 +141,7 @@ t.test('pages are released once: when written, when the socket goes, or at once 
   await until(() => events.length === 2);
 
   const gone = await start();
-  gone.context.onAbandon(() => events.push('abandoned'));
+  gone.context.onImpatience(() => events.push('abandoned'));
   gone.client.socket.resetAndDestroy();
   await until(() => gone.context.abandoned);
   gone.context.reply(fetched(pages), () => events.push('unsent'));

@@ -117,3 +117,15 @@ t.test('AlterConfigs removes the overrides that it does not name', async (t) => 
     ['retention.bytes'],
   );
 });
+
+t.test('changes that are too large for the log are refused, and the controller goes on', async (t) => {
+  const configs = [{ name: 'leader.replication.throttled.replicas', value: Array(7000).fill('0:1').join() }];
+  const names = Array.from({ length: 12 }, (_, index) => `wordy-${index}`);
+  for (const name of names) await cluster.run(cluster.createTopic(name));
+  const alter = async (chosen) => {
+    const resources = chosen.map((resourceName) => ({ ...ORDERS, resourceName, configs }));
+    const { responses } = await ask(cluster, 0, AlterConfigs, { resources });
+    return [...new Set(responses.map(({ errorCode }) => errorName(errorCode)))];
+  };
+  t.same([await alter(names), await alter(names.slice(0, 2))], [['POLICY_VIOLATION'], ['NONE']]);
+});

@@ -11,12 +11,14 @@ export class SpaceWatch {
 
   constructor(private readonly context: Surroundings) {}
 
-  async check(): Promise<void> {
+  /** `owedBytes` are only in the journal so far. No journal file can go until they are in their segments too. */
+  async check(owedBytes = 0): Promise<void> {
     if (this.checking) return;
     this.checking = true;
-    const { totalBytes, freeBytes } = await this.context.disk.space();
+    const space = await this.context.disk.space();
     this.checking = false;
-    const reserveBytes = Math.min(this.context.sizes.reserveBytes, totalBytes / 10);
+    const freeBytes = Math.max(0, space.freeBytes - owedBytes);
+    const reserveBytes = Math.min(this.context.sizes.reserveBytes, space.totalBytes / 10);
     this.slackBytes = freeBytes - reserveBytes;
     // A margin keeps it from flapping.
     this.set(freeBytes < reserveBytes * (this.isFull ? 1.25 : 1), freeBytes);

@@ -2,6 +2,7 @@ import assert from 'node:assert';
 import type { Timer } from '../ipc/clock.js';
 import { shardOf } from '../ipc/placement.js';
 import { Background } from './background.js';
+import { PAGE_BYTES } from './cache/pages.js';
 import { Checkpoints } from './checkpoints.js';
 import { type Context, type Surroundings, segmentContext } from './context.js';
 import { type JournalFile, JournalFiles } from './journal/files.js';
@@ -176,6 +177,7 @@ export class Store {
       if (tornAt !== null) logger.warn(`dropped an incomplete write at ${tornAt}, as a crash or a power cut leaves`);
       // Files are about to be removed on the word of this journal, whose last commit may never have been flushed.
       await background.flush(() => disk.flush(journalPath(stream, source.last.sequence)));
+      for (const path of source.reader.sparesBefore(source.last)) await disk.remove(path);
     }
     // Replay writes the unlisted segments again, and the disk may have no room for both copies.
     const listed = new Set([...this.logs.values()].flatMap(({ segments }) => segments.map(({ name }) => name)));
@@ -199,14 +201,19 @@ export class Store {
     // Every shard of the node writes each byte twice, into the same free space.
     const safeBytes = Math.min(this.space.slackBytes / (4 * this.options.shardCount), sizes.checkpointBytes);
     this.nextSpaceCheckBytes = journal.writtenBytes + Math.max(safeBytes, sizes.slabBytes);
-    background.run(this.space.check());
+    background.run(this.checkSpace());
+  }
+
+  /** Takes every shard to have as many unwritten pages as this one. */
+  private checkSpace(): Promise<void> {
+    return this.space.check(this.options.shardCount * this.context.cache.dirty.used * PAGE_BYTES);
   }
 
   private scheduleTick(): void {
     const { clock, cache, background } = this.context;
     const tick = async (): Promise<void> => {
       cache.age++;
-      await this.space.check();
+      await this.checkSpace();
       if (this.isFull || this.checkpoints.isResting) await this.files.trimSpares(0);
       if (!this.isServing) return;
       this.checkpoints.onTick(this.isFull);

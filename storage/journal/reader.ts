@@ -81,6 +81,11 @@ export class StreamReader {
     throw this.corruption(stoppedAt);
   }
 
+  /** The files that were waiting to be recycled when `last` was written. */
+  sparesBefore({ oldestNeeded }: CommitHeader): string[] {
+    return this.sequences.filter((sequence) => sequence < oldestNeeded).map((spare) => journalPath(this.stream, spare));
+  }
+
   private corruption({ sequence, position }: { sequence: number; position: number }): OperatorError {
     const path = this.disk.describe(journalPath(this.stream, sequence));
     return new OperatorError(`${path} is missing or damaged at byte ${position}: ${RESTORE_ADVICE}`);

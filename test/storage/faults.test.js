@@ -1,10 +1,13 @@
 import t from 'tap';
+import { shardOf } from '#ipc/placement.js';
 import { evictBelow } from '#storage/retention.js';
 import {
   batchOf,
   compact,
   copyLog,
+  DigestOwner,
   flushed,
+  identityOf,
   keyed,
   numbered,
   readOnce,
@@ -130,6 +133,35 @@ t.test('a nearly full disk says so while reads and deletes go on, and recovers b
   await node.run(evictBelow(log, 200));
   await node.clock.until(() => !node.store.isFull);
   t.match(node.messages, [/writes are refused/, /accepted again/]);
+});
+
+for (const shardCount of [1, 3]) {
+  t.test(`with ${shardCount} shards, a node that fills its disk leaves room for its unwritten pages`, async (t) => {
+    const sizes = { cacheBytes: 2 ** 23, transferBytes: 2 ** 17, checkpointBytes: 2 ** 24 };
+    const node = new StorageNode({ sizes, totalBytes: shardCount * 5_000_000 });
+    await node.run(node.open(shardCount));
+    const logs = Array.from({ length: 40 * shardCount }, (_, group) =>
+      node.stores[shardOf(group, shardCount)].create(identityOf(group), () => new DigestOwner()),
+    );
+    const { batches } = numbered(1, 16_000);
+    for (let turn = 0; !node.stores.some(({ isFull }) => isFull); turn++)
+      await node.write(logs[turn % logs.length], batches);
+    await node.restart('crash', shardCount);
+    t.same(
+      logs.map(({ group }) => node.log(group).committed),
+      logs.map(({ committed }) => committed),
+    );
+  });
+}
+
+t.test('a start on a full disk has the room of the spare journal files', async (t) => {
+  const node = await StorageNode.started();
+  const { values, batches } = numbered(40, 5000);
+  await node.write(node.create(1), batches);
+  await node.clock.advance(10_000);
+  node.disk.totalBytes = node.disk.usedBytes;
+  await node.restart('crash');
+  t.same(await node.run(valuesOf(node.log(1))), values);
 });
 
 t.test('when something else takes the last byte, writes wait for room and nothing is lost', async (t) => {

@@ -73,6 +73,7 @@ export function visibleRecords(
   fetched: FetchedPartition,
   offset: number,
   wants: (record: StoredRecord) => boolean = () => true,
+  mostHeaders = Infinity,
 ): { records: StoredRecord[]; next: number } {
   const aborts = (fetched.abortedTransactions ?? []).toSorted((a, b) => b.firstOffset - a.firstOffset);
   const aborting = new Set<number>();
@@ -83,7 +84,7 @@ export function visibleRecords(
     while ((aborts.at(-1)?.firstOffset ?? Infinity) <= baseOffset(batch)) aborting.add(aborts.pop()?.producerId ?? -1);
     if (isControl(batch)) aborting.delete(producerId(batch));
     else if (!(isTransactional(batch) && aborting.has(producerId(batch)))) {
-      for (const record of readRecords(batch)) {
+      for (const record of readRecords(batch, mostHeaders)) {
         if (record.offset < offset) continue;
         if (!wants(record)) return { records, next: record.offset };
         records.push(record);

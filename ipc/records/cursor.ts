@@ -88,15 +88,17 @@ export class RecordCursor {
     return this.view(this.valueAt, this.valueBytes);
   }
 
-  headers(): RecordHeader[] {
-    // Reading the headers again ends where the record does, so the cursor is left as it was.
+  /** The first `most` of them. */
+  headers(most = Infinity): RecordHeader[] {
+    const recordEnd = this.position;
     this.position = this.valueAt + Math.max(this.valueBytes, 0);
     const headers: RecordHeader[] = [];
-    for (let left = this.varint(); left > 0; left--) {
+    for (let left = Math.min(this.varint(), most); left > 0; left--) {
       const key = this.data.toString('utf8', this.skip(this.varint()), this.position);
       const valueBytes = this.varint();
       headers.push({ key, value: this.view(this.skip(valueBytes), valueBytes) });
     }
+    this.position = recordEnd;
     return headers;
   }
 

@@ -22,13 +22,13 @@ export function* batchesOf(bytes: Buffer): Generator<Buffer> {
 }
 
 /** The records of the batches in `bytes`, without transaction markers. Keys and values are views of `bytes`. */
-export function* readRecords(bytes: Buffer): Generator<StoredRecord> {
+export function* readRecords(bytes: Buffer, mostHeaders = Infinity): Generator<StoredRecord> {
   const cursor = new RecordCursor();
   for (const batch of batchesOf(bytes)) {
     if (isControl(batch)) continue;
     for (cursor.open(batch); cursor.next();) {
       const { offset, timestamp } = cursor;
-      yield { offset, timestamp, key: cursor.key(), value: cursor.value(), headers: cursor.headers() };
+      yield { offset, timestamp, key: cursor.key(), value: cursor.value(), headers: cursor.headers(mostHeaders) };
     }
   }
 }

@@ -57,6 +57,9 @@ export const flag: Kind<boolean> = {
 
 export const text: Kind<string> = { type: 'string', expects: 'text', parse: (value) => value };
 
+/** For a list whose items nobody reads. Split, it would take many times the memory, in every thread. */
+export const unreadList: Kind<string> = { ...text, type: 'list' };
+
 export function oneOf<const Choice extends string>(...choices: Choice[]): Kind<Choice> {
   return {
     type: 'string',
@@ -74,7 +77,7 @@ export function listOf<Item>(kind: Kind<Item>): Kind<readonly Item[]> {
     type: 'list',
     expects: `a comma-separated list, each item being ${kind.expects}`,
     parse(value) {
-      const items = splitList(value).map(kind.parse);
+      const items = [...new Set(splitList(value))].map(kind.parse);
       return items.every((item) => item !== undefined) ? items : undefined;
     },
   };

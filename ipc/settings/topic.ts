@@ -15,6 +15,7 @@ import {
   SettingError,
   setting,
   text,
+  unreadList,
   type ValuesOf,
 } from './setting.js';
 
@@ -67,9 +68,9 @@ export const TOPIC_SETTINGS = {
   ),
   'flush.messages': topic(long(1), LONG_MAX, ALWAYS_FLUSHED, 'log.flush.interval.messages'),
   'flush.ms': topic(long(0), LONG_MAX, ALWAYS_FLUSHED, 'log.flush.interval.ms', 'log.flush.scheduler.interval.ms'),
-  'follower.replication.throttled.replicas': topic(listOf(text), '', UNUSED),
+  'follower.replication.throttled.replicas': topic(unreadList, '', UNUSED),
   'index.interval.bytes': topic(int(0), 4096, UNUSED, 'log.index.interval.bytes'),
-  'leader.replication.throttled.replicas': topic(listOf(text), '', UNUSED),
+  'leader.replication.throttled.replicas': topic(unreadList, '', UNUSED),
   'local.retention.bytes': topic(
     long(-2),
     -2,
@@ -88,7 +89,12 @@ export const TOPIC_SETTINGS = {
     'The longest that a record waits to be considered for compaction.',
     'log.cleaner.max.compaction.lag.ms',
   ),
-  'max.message.bytes': topic(int(0), 1_048_588, 'The largest batch accepted, as sent.', 'message.max.bytes'),
+  'max.message.bytes': topic(
+    int(0),
+    1_048_588,
+    'The largest batch accepted, as sent. None may exceed 101 MiB.',
+    'message.max.bytes',
+  ),
   'message.downconversion.enable': topic(flag, true, UNUSED, 'log.message.downconversion.enable'),
   'message.format.version': topic(
     text,

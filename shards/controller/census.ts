@@ -1,10 +1,15 @@
 import { nodesOf } from '../../ipc/cluster/difference.js';
 import type { ClusterView, Partition, ViewEvent } from '../../ipc/cluster/view.js';
+import type { Overrides } from '../../ipc/settings/setting.js';
 import { Load } from './placement/load.js';
 
 /** Where a partition is meant to end up. */
 export function targetOf({ reassignment, replicas }: Partition): number[] {
   return reassignment?.target ?? nodesOf(replicas);
+}
+
+export function valueBytes(overrides: Overrides): number {
+  return Object.values(overrides).reduce((sum, value) => sum + Buffer.byteLength(value), 0);
 }
 
 /** Kafka's metrics write "." as "_", so it refuses two topics that differ in nothing else. */
@@ -18,6 +23,9 @@ export class Census {
   readonly load = new Load();
   /** Partitions whose replicas are being added or removed. */
   readonly moving = new Set<Partition>();
+  /** The values of all topics' own settings. */
+  settingBytes = 0;
+  private readonly settingBytesByName = new Map<string, number>();
   private readonly counted = new Map<number, { partition: Partition; target: number[] }>();
   private readonly byMetricName = new Map<string, string>();
 
@@ -32,8 +40,16 @@ export class Census {
     return other !== undefined && this.view.topic(other) !== undefined ? other : undefined;
   }
 
+  private countSettings(name: string): void {
+    const bytes = valueBytes(this.view.topic(name)?.overrides ?? {});
+    this.settingBytes += bytes - (this.settingBytesByName.get(name) ?? 0);
+    if (bytes > 0) this.settingBytesByName.set(name, bytes);
+    else this.settingBytesByName.delete(name);
+  }
+
   private update({ groups, topics }: ViewEvent): void {
     for (const { name } of topics) {
+      this.countSettings(name);
       if (this.view.topic(name) !== undefined) this.byMetricName.set(metricName(name), name);
       else if (this.collisionOf(name) === undefined) this.byMetricName.delete(metricName(name));
     }

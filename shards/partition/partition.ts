@@ -84,7 +84,7 @@ export class Partition implements Service {
     const codec = settings['compression.type'];
     this.compression = codec === 'producer' ? null : Compression[codec === 'uncompressed' ? 'none' : codec];
     this.rules = {
-      maxBytes: settings['max.message.bytes'],
+      maxBytes: Math.min(settings['max.message.bytes'], this.shard.sizes.maxEntryBytes),
       needsKeys: settings['cleanup.policy'].includes('compact'),
       stampsAppendTime: settings['message.timestamp.type'] === 'LogAppendTime',
       maxBehindMs: settings['message.timestamp.before.max.ms'],

@@ -12,6 +12,8 @@ import { MAX_MERGED_PARTITIONS, type RecordsView, ROWS_PER_PAGE } from './contra
 
 /** Both of a fetch and of a page. One larger record still comes whole. */
 const PAGE_BYTES = 1 << 20;
+/** One more than the page shows, so that it can say that there are more. A few kilobytes can inflate to millions. */
+const MOST_HEADERS = ROWS_PER_PAGE + 1;
 
 /** Each is text from the query. */
 export interface RecordsQuery {
@@ -111,7 +113,7 @@ export async function browseRecords(client: Client, topic: string, query: Record
       bytes += bytesOf(record);
       return true;
     };
-    if (lane !== undefined) Object.assign(lane, visibleRecords(fetched, lane.offset, wants));
+    if (lane !== undefined) Object.assign(lane, visibleRecords(fetched, lane.offset, wants, MOST_HEADERS));
   }
   const records = merge(lanes);
   for (const lane of lanes) lane.offset = lane.records[0]?.offset ?? lane.next;

@@ -75,12 +75,14 @@ export class EmbeddedBroker implements Api.Broker {
   rpcPort = 0;
   nodeId = 0;
   readonly dataDir: string;
+  private readonly isTemporary: boolean;
   private options: Api.BrokerOptions;
   private thread: NodeThread | null = null;
   private ending: Promise<unknown> = Promise.resolve();
   private isClosed = false;
 
   constructor(options: Api.BrokerOptions) {
+    this.isTemporary = options.dataDir === undefined;
     this.dataDir = options.dataDir === undefined ? createTemporary() : resolve(options.dataDir);
     this.options = { ...options, dataDir: this.dataDir };
   }
@@ -109,7 +111,7 @@ export class EmbeddedBroker implements Api.Broker {
     const thread = new NodeThread();
     this.thread = thread;
     try {
-      this.adopt(await thread.call((control) => control.start(this.options)));
+      this.adopt(await thread.call((control) => control.start(this.options, this.isTemporary)));
     } catch (error) {
       if (this.thread === thread) await this.stop();
       throw error;
@@ -118,10 +120,9 @@ export class EmbeddedBroker implements Api.Broker {
 
   async close(): Promise<void> {
     this.isClosed = true;
-    const isTemporary = temporary.has(this.dataDir);
     // Data that is about to be removed needs no clean stop.
-    await this.end(!isTemporary);
-    if (isTemporary) removeTemporary(this.dataDir);
+    await this.end(!this.isTemporary);
+    if (this.isTemporary) removeTemporary(this.dataDir);
   }
 
   private get running(): NodeThread {

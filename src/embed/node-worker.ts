@@ -19,8 +19,8 @@ function broker(): Broker {
 }
 
 const control = {
-  async start(options: BrokerOptions): Promise<Endpoints> {
-    node = await createNode(toConfig(options), throwUncaught);
+  async start(options: BrokerOptions, isTemporary: boolean): Promise<Endpoints> {
+    node = await createNode(toConfig(options, isTemporary), throwUncaught);
     return node.start();
   },
   createTopics: (topics: readonly (string | TopicOptions)[]): Promise<void> => ensureTopics(broker(), topics),

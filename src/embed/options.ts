@@ -19,13 +19,19 @@ function parseOption(name: string, given: unknown): unknown {
   return value;
 }
 
-export function toConfig({ settings = {}, superuserPassword, ...options }: BrokerOptions): NodeConfig {
+/** With `isTemporary`, the caller named no `dataDir`. */
+export function toConfig(
+  { settings = {}, superuserPassword, ...options }: BrokerOptions,
+  isTemporary: boolean,
+): NodeConfig {
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
   const parsed: Flags = Object.fromEntries(given.map(([name, value]) => [name, parseOption(name, value)]));
   const set = Object.entries(settings).map(([name, value]): [string, string] => [name, String(value)]);
-  const flags = mergeFlags(parsed.config === undefined ? parsed : mergeFlags(readConfigFile(parsed.config), parsed), {
-    set,
-  });
+  const filed = parsed.config === undefined ? {} : readConfigFile(parsed.config);
+  if (isTemporary && filed.dataDir !== undefined) {
+    throw new OperatorError(`${parsed.config} sets data.dir, but an embedded broker needs it as the option dataDir.`);
+  }
+  const flags = mergeFlags(mergeFlags(filed, parsed), { set });
   const shards = flags.shards ?? 1;
   const defaults: Flags = {
     port: 0,

@@ -19,7 +19,7 @@ export class NodeTls {
 
   readonly createAdminServer = (options: ServerOptions): Server => {
     this.adminServer = createServer({ ...options, ...serverOptions(this.certificates), handshakeTimeout: LOGIN_MS });
-    return this.adminServer;
+    return this.adminServer.on('secureConnection', (socket) => socket.disableRenegotiation());
   };
 
   /** Turns TLS on for clients, and hands renewed certificates to every port until the result is called. */

@@ -44,7 +44,7 @@ function checkHeader(records: Buffer, { maxBytes }: BatchRules): Rejection | nul
   }
   if (batch.batchBytes(records) !== length) return reject('invalid', 'exactly one whole batch is required');
   if (length > maxBytes)
-    return reject('tooLarge', `the batch has ${length} bytes, and max.message.bytes is ${maxBytes}`);
+    return reject('tooLarge', `the batch has ${length} bytes, and max.message.bytes allows ${maxBytes}`);
   if (!batch.hasValidChecksum(records)) return reject('corrupt', 'the batch does not match its checksum');
   if (batch.baseOffset(records) !== 0) return reject('invalid', 'the base offset must be 0');
   if (batch.recordCount(records) <= 0 || batch.recordCount(records) !== batch.offsetCount(records)) {

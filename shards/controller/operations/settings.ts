@@ -7,6 +7,7 @@ import { BROKER_SETTINGS, isDynamic, parseBrokerSettings } from '../../../ipc/se
 import { findSetting, type Overrides, quote, SettingError, splitList } from '../../../ipc/settings/setting.js';
 import { checkTopicSettings, resolveTopicSettings, TOPIC_SETTINGS } from '../../../ipc/settings/topic.js';
 import { AlterSettings, SettingEdit, SettingsOwner } from '../../messages/controller.js';
+import { valueBytes } from '../census.js';
 import type { Draft } from '../draft.js';
 import { planner } from '../planner.js';
 
@@ -17,7 +18,9 @@ interface Edit {
 }
 
 /** Ample for the longest real value, a list of throttled replicas. */
-const LONGEST_VALUE = 32_767;
+const LONGEST_VALUE_BYTES = 32_767;
+/** For the values of all topics' settings. Every thread of every node holds them. */
+const TOTAL_VALUE_MIB = 32;
 
 /** `inherited` is the list that the setting has when it is not overridden. */
 function editList(current: string | undefined, inherited: string, { edit }: Edit, value: string): string {
@@ -53,7 +56,8 @@ function applyEdits(
       edit === SettingEdit.set
         ? value.trim()
         : editList(overrides.get(name), inherited(name) ?? declared.fallback, each, value);
-    if (edited.length > LONGEST_VALUE) throw new SettingError(`${name} is longer than ${LONGEST_VALUE} characters`);
+    if (Buffer.byteLength(edited) > LONGEST_VALUE_BYTES)
+      throw new SettingError(`${name} is longer than ${LONGEST_VALUE_BYTES} bytes`);
     overrides.set(name, edited);
   }
   return Object.fromEntries(overrides);
@@ -61,7 +65,7 @@ function applyEdits(
 
 /** A topic's overrides after `edits`, checked. */
 export function editTopicSettings(
-  { view }: Draft,
+  { view, census }: Draft,
   current: Overrides,
   replace: boolean,
   edits: readonly Edit[],
@@ -75,6 +79,10 @@ export function editTopicSettings(
     !view.settings['remote.log.storage.system.enable']
   ) {
     throw new SettingError('remote.storage.enable needs nodes that were started with --tiered-storage');
+  }
+  const growthBytes = valueBytes(overrides) - valueBytes(current);
+  if (growthBytes > 0 && census.settingBytes + growthBytes > TOTAL_VALUE_MIB * 2 ** 20) {
+    throw new Refusal(ErrorCode.policyViolation, `The settings of all topics would exceed ${TOTAL_VALUE_MIB} MiB.`);
   }
   return overrides;
 }

@@ -69,7 +69,7 @@ function RecordRow({ record }: { record: JsonRecord }): JSX.Element {
               ))}
             </dl>
             {headers.length > ROWS_PER_PAGE && (
-              <Badge tone="warning">{count(headers.length - ROWS_PER_PAGE)} more headers</Badge>
+              <Badge tone="warning">Only the first {ROWS_PER_PAGE} headers are shown</Badge>
             )}
           </td>
         </tr>

@@ -11,6 +11,9 @@ const TYPE_CODES = { boolean: 1, string: 2, int: 3, short: 4, long: 5, double: 6
 /** By position in `view.layers`. */
 const LAYER_SOURCES = [Source.thisBroker, Source.allBrokers, Source.startUp];
 
+/** Such as `log.retention.ms`. A default would seem to overrule the weaker `log.retention.hours`, so Kafka reports none. */
+const WITHOUT_DEFAULT = new Set(Object.values(TOPIC_SETTINGS).flatMap(({ synonyms }) => synonyms.slice(0, -1)));
+
 interface Synonym {
   name: string;
   value: string;
@@ -19,7 +22,7 @@ interface Synonym {
 
 export interface SettingReport {
   name: string;
-  value: string;
+  value: string | null;
   readOnly: boolean;
   configSource: number;
   isDefault: boolean;
@@ -29,7 +32,13 @@ export interface SettingReport {
   documentation: string;
 }
 
-function report(name: string, declared: Setting, value: string, synonyms: Synonym[], readOnly: boolean): SettingReport {
+function report(
+  name: string,
+  declared: Setting,
+  value: string | null,
+  synonyms: Synonym[],
+  readOnly: boolean,
+): SettingReport {
   const configSource = synonyms[0]?.source ?? Source.builtIn;
   const isDefault = configSource === Source.builtIn;
   return {
@@ -90,8 +99,10 @@ export function reportBrokerSettings(view: ClusterView, node: number): SettingRe
       return value === undefined ? [] : [{ name, value, source: LAYER_SOURCES[index] ?? Source.startUp }];
     });
     if (node === NO_NODE && given.length === 0) return [];
-    const synonyms = [...given, { name, value: declared.fallback, source: Source.builtIn }];
-    return [report(name, declared, given[0]?.value ?? declared.fallback, synonyms, !isDynamic(name))];
+    const synonyms = WITHOUT_DEFAULT.has(name)
+      ? given
+      : [...given, { name, value: declared.fallback, source: Source.builtIn }];
+    return [report(name, declared, synonyms[0]?.value ?? null, synonyms, !isDynamic(name))];
   });
   return node === NO_NODE ? settings : [...settings, ...reportIdentity(view)];
 }

@@ -26,10 +26,12 @@ function plan({ entity, ops }: Entry): ChangeOf<'row'>[] {
   const { user, client } = byEntityField(entity);
   const subjects = { user: toSubject(user), client: toSubject(client) };
   if (new Set(ops.map(({ key }) => key)).size < ops.length) throw invalid('An entry may change each quota only once.');
-  return ops.map(({ key: kind, value: bytesPerSecond, remove }) => {
-    if (!QUOTA_KINDS.some((known) => known === kind)) throw invalid(`The quotas are ${QUOTA_KINDS.join(' and ')}.`);
+  return ops.flatMap(({ key: kind, value: bytesPerSecond, remove }) => {
     const quota = { ...subjects, kind, bytesPerSecond };
-    if (remove) return Quotas.remove(quotaKey(quota));
+    const isKnown = QUOTA_KINDS.some((known) => known === kind);
+    // Operators such as Strimzi's remove every kind that they do not set.
+    if (remove) return isKnown ? Quotas.remove(quotaKey(quota)) : [];
+    if (!isKnown) throw invalid(`The quotas are ${QUOTA_KINDS.join(' and ')}.`);
     if (!Number.isInteger(bytesPerSecond) || bytesPerSecond < 1)
       throw invalid(`${kind} must be a whole number above 0.`);
     return Quotas.put(quotaKey(quota), quota);

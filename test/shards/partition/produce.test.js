@@ -126,3 +126,9 @@ t.test("batches are stored in the topic's compression.type, if they fit in it", 
   const { responses } = await cluster.run(client.send(0, Fetch, { topics }, { version: 9 }));
   t.equal(responses[0].partitions[0].errorCode, ErrorCode.unsupportedCompressionType);
 });
+
+t.test('a batch that is too large for the log is refused, whatever max.message.bytes allows', async (t) => {
+  const { cluster, producer, leader, batchOf } = await stage({ 'message.max.bytes': '10000000' });
+  const answer = await cluster.run(producer.sendTo(leader.id, batchOf('x'.repeat(300_000))));
+  t.match(answer, { errorCode: ErrorCode.messageTooLarge });
+});

@@ -35,6 +35,20 @@ t.test('brokers in one process are apart, and have their topics and settings', a
   await t.rejects(first.restart(), { message: /closed/ });
 });
 
+t.test('only the broker that made a temporary directory removes it', async (t) => {
+  const owner = await startBroker();
+  t.teardown(() => owner.close());
+  await t.rejects(startBroker({ dataDir: owner.dataDir }), { message: /in use by another broker/ });
+  await owner.stop();
+  await (await startBroker({ dataDir: owner.dataDir })).close();
+  t.ok(existsSync(owner.dataDir));
+});
+
+t.test('a file that names a data directory is refused, and not given a temporary one', async (t) => {
+  const config = `${t.testdir({ 'node.properties': 'data.dir=kept' })}/node.properties`;
+  await t.rejects(startBroker({ config }), { message: /sets data.dir, but .* the option dataDir/ });
+});
+
 t.test(
   'a process ends by itself after closing or failing, and leaves no file even if it forgets to close',
   async (t) => {

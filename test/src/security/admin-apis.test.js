@@ -158,6 +158,7 @@ t.test(
       await alter(bad),
       bad.map(() => ErrorCode.invalidRequest),
     );
+    t.same(await alter([[[user('a')], { ...rate(0, 'request_percentage'), remove: true }]]), [0]);
     t.same([await alter([[[user('a')], rate(9)]], true), await find([])], [[0], []]);
     await alter([
       [[user('a')], rate(1), rate(2, 'consumer_byte_rate')],

@@ -1,10 +1,14 @@
 import t from 'tap';
+import { deleteTopic } from '#ipc/client/topics.js';
 import { AlterConfigs } from '#ipc/kafka/apis/alter-configs.js';
+import { CreateTopics } from '#ipc/kafka/apis/create-topics.js';
 import { DescribeConfigs } from '#ipc/kafka/apis/describe-configs.js';
 import { IncrementalAlterConfigs } from '#ipc/kafka/apis/incremental-alter-configs.js';
 import { errorName } from '#ipc/kafka/error-codes.js';
 import { SimulatedCluster } from '../../../simulation/cluster.js';
 import { ask, startNode } from '../../../support/admin.js';
+import { spawnBroker } from '../../../support/broker.js';
+import { clientOf } from '../../../support/client.js';
 
 const [SET, DELETE, APPEND, SUBTRACT] = [0, 1, 2, 3];
 const Source = { topic: 1, thisBroker: 2, allBrokers: 3, startUp: 4, builtIn: 5 };
@@ -128,4 +132,36 @@ t.test('changes that are too large for the log are refused, and the controller g
     return [...new Set(responses.map(({ errorCode }) => errorName(errorCode)))];
   };
   t.same([await alter(names), await alter(names.slice(0, 2))], [['POLICY_VIOLATION'], ['NONE']]);
+});
+
+t.test('a broker setting has no value of its own while a weaker one decides', async (t) => {
+  const settings = await describe(broker('0'), 0);
+  const names = ['log.retention.minutes', 'log.retention.hours', 'log.roll.ms', 'log.roll.hours'];
+  t.same(
+    names.map((name) => settings[name].value),
+    [null, '1', null, '168'],
+  );
+});
+
+t.test("a setting's length counts in bytes", async (t) => {
+  const name = 'follower.replication.throttled.replicas';
+  t.equal(await edit(ORDERS, APPEND, name, '€'.repeat(10_000)), 'NONE');
+  t.match(await edit(ORDERS, APPEND, name, '₤'.repeat(10_000)), /INVALID_CONFIG: .* longer than 32767 bytes/);
+});
+
+t.test("all topics' settings together have a limit, and a deleted topic's count no longer", async (t) => {
+  const client = clientOf(t, (await spawnBroker(t)).bootstrap);
+  const commas = ','.repeat(32_767);
+  const configs = ['leader', 'follower'].map((role) => ({
+    name: `${role}.replication.throttled.replicas`,
+    value: commas,
+  }));
+  const create = async (names) => {
+    const topics = names.map((name) => ({ name, numPartitions: 1, replicationFactor: 1, configs }));
+    return (await client.call(CreateTopics, { topics }, 4)).topics.map(({ errorCode }) => errorName(errorCode));
+  };
+  const errors = await create(Array.from({ length: 514 }, (_, index) => `wordy-${index}`));
+  t.same([errors.lastIndexOf('NONE'), errors.at(-1)], [511, 'POLICY_VIOLATION']);
+  await deleteTopic(client, 'wordy-0');
+  t.same(await create(['one', 'two']), ['NONE', 'POLICY_VIOLATION']);
 });

@@ -3,6 +3,7 @@ import { copyOf } from '../../ipc/codec/bytes.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import * as batch from '../../ipc/records/batch.js';
 import { NO_OFFSET } from '../../storage/records/marker.js';
+import { lacksRoom } from '../raft/quorum.js';
 import { hasEnded, NO_SERIAL } from '../transactions/serial.js';
 import { verifyInTransaction } from '../transactions/verify.js';
 import type { Append } from './append.js';
@@ -22,6 +23,7 @@ export function admit(partition: Partition, append: Append, records: Buffer, ver
   const { replica, shard, producers } = partition;
   if (!replica.serving) refuse(partition, append, partition.notLeaderError);
   else if (shard.store.isFull) refuse(partition, append, ErrorCode.kafkaStorageError, 'the disk is nearly full');
+  else if (lacksRoom(replica.raft)) refuseForFollower(partition, append);
   else if (isSwamped(partition)) refuse(partition, append, ErrorCode.kafkaStorageError, 'earlier writes still wait');
   else if (replica.inSync.length < replica.raft.wantedCopies) refuse(partition, append, ErrorCode.notEnoughReplicas);
   else if (batch.producerId(records) < 0) append.baseOffset = replica.appendBatch(records, append);
@@ -44,6 +46,12 @@ function isSwamped(partition: Partition): boolean {
 function refuse(partition: Partition, append: Append, errorCode: number, message: string | null = null): void {
   partition.refusedAtMs = partition.shard.clock.monotonic();
   append.fail(errorCode, message);
+}
+
+function refuseForFollower(partition: Partition, append: Append): void {
+  // Its answer tells the client's next attempt whether it has room again.
+  void partition.replica.confirmLeadership();
+  refuse(partition, append, ErrorCode.kafkaStorageError, 'the disk of a replica that is needed is nearly full');
 }
 
 function admitInSequence(

@@ -2,10 +2,10 @@
 import type { Entry } from '../../storage/log/entry.js';
 import { later } from '../../storage/offsets.js';
 import { campaign, onVote, onVoted, startPreVote } from './election.js';
-import { noteMembership, onAppend, onFollowerDurable } from './follower.js';
+import { decline, noteMembership, onAppend, onFollowerDurable } from './follower.js';
 import { isSame, type Member, membershipCodec } from './membership.js';
 import type { Incoming } from './messages.js';
-import { advanceCommit, reachesMajority } from './quorum.js';
+import { advanceCommit, commitWithoutLaggards, reachesMajority } from './quorum.js';
 import { onAppended, onDeclined, onMismatch, onReachable, probe, tickFollower } from './replication.js';
 import { enterTerm, follow, loseLeader, stepDown } from './roles.js';
 import type { Raft } from './state.js';
@@ -26,9 +26,7 @@ export function receive(raft: Raft, from: Member, message: Incoming): void {
     if (follower?.reachable) probe(raft, follower);
   } else if (message.kind === 'voted') onVoted(raft, from, message);
   else if (message.term === raft.term) receiveInTerm(raft, from, message);
-  else if (message.kind === 'append') {
-    raft.effects.send(from, { kind: 'declined', term: raft.term, damaged: false, commit: raft.commit, round: 0 });
-  }
+  else if (message.kind === 'append') decline(raft, from, 0);
 }
 
 function receiveInTerm(raft: Raft, from: Member, message: Incoming): void {
@@ -76,7 +74,8 @@ function tickLeader(raft: Raft, nowMs: number): boolean {
   for (const follower of raft.followers) busy = tickFollower(raft, follower, nowMs) || busy;
   if (raft.commit >= raft.log.end) return busy;
   raft.stuckSinceMs = Math.min(raft.stuckSinceMs, nowMs);
-  if (nowMs - raft.stuckSinceMs > STUCK_MS && raft.membership.voters.length > 1) stepDown(raft);
+  const isStuck = nowMs - raft.stuckSinceMs > STUCK_MS && raft.membership.voters.length > 1;
+  if (isStuck && !commitWithoutLaggards(raft)) stepDown(raft);
   return true;
 }
 

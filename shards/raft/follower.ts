@@ -17,8 +17,8 @@ export function onAppend(raft: Raft, from: Member, append: Message<'append'>): v
   if (isNewRound) raft.heardRound = append.round;
   const round = raft.heardRound;
 
-  if (raft.damaged || !effects.canStore(entries)) {
-    effects.send(from, { kind: 'declined', term, damaged: raft.damaged, commit: raft.commit, round });
+  if (raft.damaged || !effects.canStore(entries, append.fromReserve)) {
+    decline(raft, from, round);
     return;
   }
   // What is committed here is in every later leader's log, even if its term has been trimmed away.
@@ -33,6 +33,10 @@ export function onAppend(raft: Raft, from: Member, append: Message<'append'>): v
   raft.commitTo(earlier(append.commit, raft.verified));
   // Otherwise the answer rides on the flush.
   if (isNewRound || entries.length === 0 || raft.verified <= log.durable) acknowledge(raft, from);
+}
+
+export function decline({ term, damaged, commit, effects }: Raft, to: Member, round: number): void {
+  effects.send(to, { kind: 'declined', term, damaged, commit, round, isFull: effects.isFull() });
 }
 
 export function onFollowerDurable(raft: Raft): void {
@@ -53,7 +57,8 @@ export function noteMembership(raft: Raft, entry: Entry): void {
 function acknowledge(raft: Raft, leader: Member): void {
   const match = earlier(raft.verified, raft.log.durable);
   raft.acknowledged = match;
-  raft.effects.send(leader, { kind: 'appended', term: raft.term, match, commit: raft.commit, round: raft.heardRound });
+  const { term, commit, heardRound: round, effects } = raft;
+  effects.send(leader, { kind: 'appended', term, match, commit, round, isFull: effects.isFull() });
 }
 
 /** Returns where the entries end. Only a conflict of terms truncates, so an old append that arrives late is harmless. */

@@ -10,14 +10,16 @@ export const raftMessage = union({
     commit: raftOffset,
     /** Echoed by the follower, to prove that the leader still led after a read began. */
     round: int64,
+    /** The leader takes no new records until a full disk has room, and cannot commit without these. */
+    fromReserve: bool,
     entries: records,
   }),
-  /** The follower's log matches the leader's, and is flushed, up to `match`. */
-  appended: struct({ term: int32, match: raftOffset, commit: raftOffset, round: int64 }),
+  /** The follower's log matches the leader's, and is flushed, up to `match`. `isFull` is about its disk. */
+  appended: struct({ term: int32, match: raftOffset, commit: raftOffset, round: int64, isFull: bool }),
   /** The append at `previousEnd` did not fit. The logs agree at most up to `hintEnd`, where the term is `hintTerm`. */
   mismatch: struct({ term: int32, previousEnd: raftOffset, hintEnd: raftOffset, hintTerm: int32, round: int64 }),
   /** The follower takes no entries for now: it is overloaded, or `damaged` and in need of a snapshot. */
-  declined: struct({ term: int32, damaged: bool, commit: raftOffset, round: int64 }),
+  declined: struct({ term: int32, damaged: bool, commit: raftOffset, round: int64, isFull: bool }),
   vote: struct({ term: int32, pre: bool, end: raftOffset, lastTerm: int32 }),
   voted: struct({ term: int32, pre: bool, granted: bool }),
   /** The leader of `term` has stepped down. Followers keep no timer, so they must be told. */

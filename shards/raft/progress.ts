@@ -5,6 +5,8 @@ import type { Member } from './membership.js';
 export class Progress {
   isVoter = false;
   inSync = false;
+  /** As its last answer said of its disk. */
+  isFull = false;
   /** It has refused to take over, which holds until its link is renewed. */
   isRetiring = false;
   /** The member has flushed the leader's log up to here. */
@@ -25,6 +27,9 @@ export class Progress {
   /** It keeps up if it soon reaches `chasedEnd`, where the leader's log ended at `chasedSinceMs`. */
   chasedEnd: RaftOffset = RAFT_ZERO;
   chasedSinceMs = Infinity;
+  /** The end of the last snapshot that it was sent, and until when the entries after that are kept for it. */
+  copiedEnd: RaftOffset = RAFT_ZERO;
+  keptUntilMs = -Infinity;
 
   constructor(
     readonly member: Member,

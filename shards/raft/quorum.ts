@@ -9,6 +9,7 @@ const CAUGHT_UP_MS = 1000;
 
 const matchOf = (follower: Progress): RaftOffset => follower.match;
 const roundOf = (follower: Progress): number => follower.round;
+const isFullVoter = (follower: Progress): boolean => follower.isFull && follower.isVoter;
 
 /** The highest value that `needed` voters have reached, or `none`. Groups are small, so this counts without sorting. */
 function reachedBy<Value extends number>(
@@ -41,6 +42,28 @@ export function advanceCommit(raft: Raft): void {
   if (offset < raft.termStartEnd || offset <= raft.commit) return;
   raft.stuckSinceMs = Infinity;
   raft.commitTo(offset);
+}
+
+/**
+ * Takes the followers that hold up the next commit out of sync, so that it needs only a majority. Returns whether that
+ * helped. A new leader would count them in again, and wait as long.
+ */
+export function commitWithoutLaggards(raft: Raft): boolean {
+  const { commit, termStartEnd } = raft;
+  for (const follower of raft.followers) {
+    if (follower.match <= commit || follower.match < termStartEnd) setInSync(raft, follower, false);
+  }
+  advanceCommit(raft);
+  return raft.commit > commit;
+}
+
+/** Whether there is no majority without a full disk, so that new records could not commit. */
+export function lacksRoom(raft: Raft): boolean {
+  if (!raft.followers.some(isFullVoter)) return false;
+  return !isMajority(raft.membership.voters, (voter) => {
+    const follower = raft.progressOf(voter);
+    return follower === undefined || (follower.reachable && !follower.isFull);
+  });
 }
 
 export function advanceRound(raft: Raft, follower: Progress, round: number): void {

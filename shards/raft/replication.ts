@@ -4,7 +4,7 @@ import { earlier, later, type RaftOffset } from '../../storage/offsets.js';
 import { termBefore } from './follower.js';
 import type { Message } from './messages.js';
 import type { Progress } from './progress.js';
-import { advanceCommit, advanceRound, setInSync, trackLag } from './quorum.js';
+import { advanceCommit, advanceRound, lacksRoom, setInSync, trackLag } from './quorum.js';
 import type { Raft } from './state.js';
 
 export const MAX_APPEND_BYTES = 1 << 20;
@@ -20,6 +20,7 @@ export function replicate(raft: Raft, announceCommit = false): void {
 
 export function onAppended(raft: Raft, follower: Progress, reply: Message<'appended'>): void {
   if (reply.match > raft.log.end) return;
+  follower.isFull = reply.isFull;
   follower.knownCommit = later(follower.knownCommit, reply.commit);
   follower.match = later(follower.match, reply.match);
   const { inFlight } = follower;
@@ -46,6 +47,7 @@ export function onMismatch(raft: Raft, follower: Progress, reply: Message<'misma
 }
 
 export function onDeclined(raft: Raft, follower: Progress, reply: Message<'declined'>): void {
+  follower.isFull = reply.isFull;
   advanceRound(raft, follower, reply.round);
   // A follower can know of a commit that its new leader does not, and accepts no snapshot that ends before it.
   raft.commitTo(earlier(reply.commit, raft.log.end));
@@ -146,7 +148,18 @@ function send(raft: Raft, follower: Progress, entries: Buffer | Buffer[]): void 
   const previousTerm = termBefore(raft, previousEnd);
   follower.sentCommit = commit;
   follower.sentRound = round;
-  raft.effects.send(follower.member, { kind: 'append', term, previousEnd, previousTerm, commit, round, entries });
+  // Only the uncommitted tail is sure to be small.
+  const fromReserve = follower.isFull && previousEnd >= commit && lacksRoom(raft);
+  raft.effects.send(follower.member, {
+    kind: 'append',
+    term,
+    previousEnd,
+    previousTerm,
+    commit,
+    round,
+    fromReserve,
+    entries,
+  });
 }
 
 function expectAnswer(raft: Raft, follower: Progress): void {

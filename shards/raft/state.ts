@@ -37,8 +37,9 @@ export interface Effects {
   isReachable(member: Member): boolean;
   /** Whether the link to `member` has room for more entries. */
   hasRoom(member: Member): boolean;
-  /** Whether this node can store `entries` now. */
-  canStore(entries: Buffer): boolean;
+  /** Whether this node can store `entries` now, if need be `fromReserve` of a full disk. */
+  canStore(entries: Buffer, fromReserve: boolean): boolean;
+  isFull(): boolean;
   send(to: Member, message: Outgoing): void;
   /** Reads committed entries from `follower.next`, then calls `onEntriesRead`. */
   readEntries(follower: Progress): void;

@@ -46,6 +46,9 @@ export class CatchUp {
     const installed = await this.snapshots(async () => {
       if (!isFollowed(replica, follower) || !follower.reachable || replica.raft.damaged) return null;
       const transfer = replica.log.openTransfer();
+      const startMs = this.shard.clock.monotonic();
+      follower.copiedEnd = transfer.offset;
+      follower.keptUntilMs = Infinity;
       try {
         return await this.stream(replica, follower, transfer);
       } catch (error) {
@@ -54,6 +57,9 @@ export class CatchUp {
         throw error;
       } finally {
         transfer.close();
+        // Time enough to fetch what was written meanwhile. A follower that is too slow must not hold the log for ever.
+        const endMs = this.shard.clock.monotonic();
+        follower.keptUntilMs = endMs + (endMs - startMs) + replica.raft.maxLagMs;
       }
     });
     if (replica.isRunning) onSnapshotSent(replica.raft, follower, installed);

@@ -40,11 +40,15 @@ export class ReplicaEffects implements Effects {
     return (this.shard.peers.linkTo(node, this.replica.group)?.backlogBytes ?? Infinity) < LINK_BACKLOG_BYTES;
   }
 
-  canStore(entries: Buffer): boolean {
+  canStore(entries: Buffer, fromReserve: boolean): boolean {
     const { store } = this.shard;
     if (this.replica.incoming !== null) return false;
     // Commands are small and always taken, since they are how a full disk gets room again.
-    return !((store.isBacklogged || store.isFull) && holdsRecords(entries));
+    return !((store.isBacklogged || (store.isFull && !fromReserve)) && holdsRecords(entries));
+  }
+
+  isFull(): boolean {
+    return this.shard.store.isFull;
   }
 
   send(to: Member, message: Outgoing): void {

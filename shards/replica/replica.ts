@@ -11,6 +11,7 @@ import type { MachineDefinition } from '../machines/definition.js';
 import { Machine, type MachineHost, type Tenure, type Waiter } from '../machines/machine.js';
 import { applyMembership, onDurable, onLink, receive, resume, tick } from '../raft/core.js';
 import { found, startPreVote } from '../raft/election.js';
+import { decline } from '../raft/follower.js';
 import { type Member, membership } from '../raft/membership.js';
 import type { Incoming } from '../raft/messages.js';
 import { confirmRounds, inSyncVoters } from '../raft/quorum.js';
@@ -155,7 +156,7 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     if ('topic' in assignment) {
       const { settings } = assignment.topic;
       this.partition = assignment;
-      this.raft.wantedCopies = settings['min.insync.replicas'];
+      this.raft.wantedCopies = Math.min(settings['min.insync.replicas'], assignment.replicas.length);
       this.log.configure({ segmentBytes: settings['segment.bytes'], segmentMs: settings['segment.ms'] });
     }
     for (const service of this.services) service.onAssigned?.();
@@ -284,10 +285,7 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     const alone = this.raft.membership.voters.length <= 1;
     this.shard.logger.error(`${message}; ${alone ? 'the partition is offline' : 'repairing it from another replica'}`);
     this.raft.damaged = true;
-    if (this.raft.role === 'follower' && this.raft.leader !== null) {
-      const { term, commit } = this.raft;
-      this.raft.effects.send(this.raft.leader, { kind: 'declined', term, damaged: true, commit, round: 0 });
-    }
+    if (this.raft.role === 'follower' && this.raft.leader !== null) decline(this.raft, this.raft.leader, 0);
     this.wake();
     this.onChanged();
   }

@@ -102,6 +102,7 @@ export class Group {
       isReachable: ({ node }) => this.linked(self.node, node),
       hasRoom: () => true,
       canStore: () => true,
+      isFull: () => false,
       send: (to, message) => this.mail.push({ from: self, to: to.node, message: wire.decode(wire.encode(message)) }),
       readEntries: (follower) => this.reads.push([this.nodes[self.node], follower]),
       sendSnapshot() {},

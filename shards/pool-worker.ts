@@ -2,9 +2,9 @@
 import assert from 'node:assert';
 import { SaltPassword } from '../ipc/password.js';
 import type { Task } from '../ipc/pool.js';
-import { CleanBatches, MapKeys } from '../storage/compaction/tasks.js';
+import { CleanBatches, ClearKeys, MapKeys } from '../storage/compaction/tasks.js';
 
-const TASKS: readonly Task<never, unknown>[] = [SaltPassword, MapKeys, CleanBatches];
+const TASKS: readonly Task<never, unknown>[] = [SaltPassword, ClearKeys, MapKeys, CleanBatches];
 
 export default function runTask({ name, input }: { name: string; input: never }): unknown {
   const task = TASKS.find((candidate) => candidate.name === name);

@@ -111,9 +111,16 @@ export class Archiver {
   private async expire(manifest: Manifest): Promise<void> {
     const { clock, settings } = this.bucket.shard;
     const { replica, waitingBytes } = this.archive;
+    const { segments, kafkaStart } = replica.log;
+    // Too high a figure deletes records that should be kept. The count may have some that expired, and segments have commands.
+    const unarchived = segments.filter(({ base }) => base.kafka >= later(manifest.endOffset, kafkaStart));
+    const unarchivedBytes = Math.min(
+      waitingBytes,
+      unarchived.reduce((sum, { size }) => sum + size, 0),
+    );
     // First, so that a page that cannot be read does not keep later rounds from uploading.
     this.expiryDueMs = clock.monotonic() + settings['log.retention.check.interval.ms'];
-    const start = await retainedFrom(this.remote(manifest), this.settings, clock.now(), waitingBytes);
+    const start = await retainedFrom(this.remote(manifest), this.settings, clock.now(), unarchivedBytes);
     if (start > replica.log.kafkaStart) await raiseStart(replica, start);
   }
 

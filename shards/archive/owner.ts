@@ -4,7 +4,7 @@ import { type ObjectStore, StoreError } from '../../storage/objects/object-store
 import { CLUSTER_FOLDER, OWNER_KEY, TOPICS_FOLDER } from './layout.js';
 
 /** A cluster that has lost its prefix to a restore stops writing and deleting within this time. */
-const RECHECK_MS = 5000;
+export const RECHECK_MS = 5000;
 
 /** Stored as JSON, so that an operator can see whose prefix it is. */
 export interface Owner {

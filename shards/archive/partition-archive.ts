@@ -19,7 +19,7 @@ export interface ArchiveEvents {
 /** The archive's part in one replica of a partition. Followers only keep the manifest, and evict by it. */
 export class PartitionArchive implements Service {
   readonly machine: MachineOf<typeof manifestMachine>;
-  /** Committed and not yet in the bucket. Too low after a restart, until the archiver has caught up once. */
+  /** Roughly what is committed and not yet in the bucket. Too low after a restart, and too high after expiry. */
   waitingBytes = 0;
   /** Since when that has been waiting. Followers keep track too, so that changes of leader cannot defer an upload. */
   waitingSinceMs: number | null = null;
@@ -76,7 +76,9 @@ export class PartitionArchive implements Service {
     if (entry.type !== manifestMachine.id) return;
     const { endPosition, endOffset } = this.manifest;
     const isCaughtUp = endOffset >= this.replica.log.kafkaCommitted;
-    this.waitingBytes = isCaughtUp ? 0 : Math.max(0, this.waitingBytes - Math.max(0, endPosition - this.seenPosition));
+    const countedBytes = Math.max(0, this.waitingBytes - Math.max(0, endPosition - this.seenPosition));
+    // Some of what was counted may have left the log without an upload.
+    this.waitingBytes = Math.min(countedBytes, this.replica.log.bytesFrom(endOffset));
     if (isCaughtUp) this.waitingSinceMs = null;
     else if (endPosition > this.seenPosition) this.waitingSinceMs = this.shard.clock.monotonic();
     this.seenPosition = endPosition;

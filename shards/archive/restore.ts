@@ -1,5 +1,6 @@
 /** Brings a cluster back from the bucket. Every step can be repeated, so a restore that was cut short just starts again. */
 import pLimit from 'p-limit';
+import { sleep } from '../../ipc/clock.js';
 import { OFFSETS_TOPIC } from '../../ipc/cluster/internal-topics.js';
 import type { Operation } from '../../ipc/cluster/operation.js';
 import { untilEach, untilView } from '../../ipc/cluster/wait.js';
@@ -18,12 +19,14 @@ import { DOWNLOADS_AT_ONCE } from './downloads.js';
 import { extentKey, manifestFolder, newAttempt, OWNER_KEY, partitionFolder } from './layout.js';
 import { type Manifest, nextManifest } from './manifest.js';
 import { origins } from './origin.js';
-import { encodeOwner, type Owner } from './owner.js';
+import { encodeOwner, type Owner, RECHECK_MS } from './owner.js';
 import { buildPage } from './pages.js';
 import { readNewest } from './series.js';
 import { storedManifest } from './stored.js';
 
 const TIMEOUT_MS = 10_000;
+/** For requests that the old cluster began just before it noticed. */
+const IN_FLIGHT_MS = 1000;
 /** The old cluster may have given out ids that the bucket never heard of, to producers that are still running. */
 const PRODUCER_ID_MARGIN = 1_000_000;
 
@@ -68,14 +71,14 @@ class Restore {
   async run(previous: Owner | null): Promise<void> {
     const { store } = this.bucket;
     const { view, clock, logger } = this.shard;
-    const catalogue = await readNewest(store, CATALOGUE_FOLDER, storedCatalogue);
-    if (catalogue === null) {
-      throw new OperatorError(`${store.url} holds no cluster to restore. Check the prefix, or leave out --restore.`);
-    }
+    await this.readCatalogue();
     // Without an owner, the time stands in for a count of restores, since it is surely higher.
     const generation = previous === null ? clock.now() : previous.generation + 1;
     const owner: Owner = { format: 1, clusterId: view.clusterId, generation, restoring: true };
     await this.step(() => store.put(OWNER_KEY, encodeOwner(owner)));
+    // An old cluster that still runs would take the pages that a restore writes for garbage.
+    await sleep(clock, RECHECK_MS + IN_FLIGHT_MS);
+    const catalogue = await this.step(() => this.readCatalogue());
     logger.info(`Restoring ${catalogue.topics.length} topics from ${store.url}`);
 
     // First, so that no topic lives under another retention than its own even for a moment.
@@ -96,6 +99,13 @@ class Restore {
 
     await this.step(() => store.put(OWNER_KEY, encodeOwner({ ...owner, restoring: false })));
     logger.info(`Restored ${catalogue.topics.length} topics and the offsets of ${groups.length} groups`);
+  }
+
+  private async readCatalogue(): Promise<Catalogue> {
+    const { store } = this.bucket;
+    const catalogue = await readNewest(store, CATALOGUE_FOLDER, storedCatalogue);
+    if (catalogue !== null) return catalogue;
+    throw new OperatorError(`${store.url} holds no cluster to restore. Check the prefix, or leave out --restore.`);
   }
 
   private step<T>(action: () => Promise<T>): Promise<T> {

@@ -7,9 +7,12 @@ import { asKafka, earlier, type KafkaOffset, later } from '../offsets.js';
 import { segmentHeader } from '../segments/format.js';
 import { Scan } from '../segments/scan.js';
 import { Segment, whilePinned } from '../segments/segment.js';
-import { KeyMap } from './key-map.js';
+import { KeyMap, type KeyMemory } from './key-map.js';
 import { type CompactionPolicy, isDirty, type Plan } from './plan.js';
-import { type Chunk, CleanBatches, MapKeys, type Rules } from './tasks.js';
+import { type Chunk, CleanBatches, ClearKeys, MapKeys, type Rules } from './tasks.js';
+
+/** Records' times are stored as distances from the horizon, which must stay exact. */
+const LAST_HORIZON_MS = 2 ** 51;
 
 export interface CompactionOptions {
   readonly pool: Pool;
@@ -22,18 +25,21 @@ export interface CompactionOptions {
 interface Workspace {
   readonly input: Buffer;
   readonly output: SharedArrayBuffer;
+  /** Resident only as far as a round has used it. V8 is in no hurry to free shared memory, so new maps would pile up. */
+  readonly keys: SharedArrayBuffer;
 }
 
 /** By store. A round takes the workspace for as long as it runs. */
 const spareWorkspaces = new WeakMap<Log['context'], Workspace>();
 
-function takeWorkspace({ context }: Log): Workspace {
+function takeWorkspace({ context }: Log, mapBytes: number): Workspace {
   const spare = spareWorkspaces.get(context);
   spareWorkspaces.delete(context);
+  const keyBytes = KeyMap.bytesFor(Infinity, mapBytes);
+  if (spare?.keys.byteLength === keyBytes) return spare;
   const { transferBytes } = context.sizes;
-  return (
-    spare ?? { input: Buffer.from(new SharedArrayBuffer(transferBytes)), output: new SharedArrayBuffer(transferBytes) }
-  );
+  const input = Buffer.from(new SharedArrayBuffer(transferBytes));
+  return { input, output: new SharedArrayBuffer(transferBytes), keys: new SharedArrayBuffer(keyBytes) };
 }
 
 /**
@@ -42,7 +48,7 @@ function takeWorkspace({ context }: Log): Workspace {
  * that it deletes, wherever the round is cut short.
  */
 export class Compaction {
-  private readonly keys: SharedArrayBuffer;
+  private readonly keys: KeyMemory;
   private readonly workspace: Workspace;
   private readonly from: KafkaOffset;
   private readonly end: KafkaOffset;
@@ -56,8 +62,8 @@ export class Compaction {
   ) {
     this.end = (plan.segments.at(-1) as Segment).kafka;
     this.from = plan.segments.find(isDirty)?.cleanEnd ?? this.end;
-    this.keys = KeyMap.allocate(this.end - this.from, options.mapBytes);
-    this.workspace = takeWorkspace(log);
+    this.workspace = takeWorkspace(log, options.mapBytes);
+    this.keys = new Uint8Array(this.workspace.keys, 0, KeyMap.bytesFor(this.end - this.from, options.mapBytes));
   }
 
   /** Call in the turn in which the plan was made. True if it replaced all that it meant to. */
@@ -74,6 +80,7 @@ export class Compaction {
 
   private async round(): Promise<boolean> {
     const { log, plan, policy } = this;
+    await this.options.pool.run(ClearKeys, this.keys);
     const mappedEnd = await this.mapKeys();
     if (mappedEnd === null) return false;
     const segments = plan.segments.filter(({ base }) => base.kafka < mappedEnd || mappedEnd === this.end);
@@ -83,7 +90,8 @@ export class Compaction {
       mappedEnd,
       lastEnd: (segments.at(-1) as Segment).kafka,
       nowMs,
-      deleteHorizonMs: policy.deleteRetentionMs === null ? null : nowMs + policy.deleteRetentionMs,
+      deleteHorizonMs:
+        policy.deleteRetentionMs === null ? null : Math.min(nowMs + policy.deleteRetentionMs, LAST_HORIZON_MS),
     };
     for (const run of mergeable(segments, log.history.settings.segmentBytes)) {
       if (!(await this.replace(run, rules))) return false;

@@ -7,6 +7,9 @@ const KEY_WORDS = 4;
 const MAX_LOAD = 0.8;
 const MIN_SLOTS = 8;
 
+/** All zeroes for an empty map. */
+export type KeyMemory = Uint8Array<SharedArrayBuffer>;
+
 /**
  * The latest offset of each key, in shared memory of a fixed size. A key is known by 128 bits of its SHA-256, so that
  * no producer can craft a key that deletes another.
@@ -18,16 +21,16 @@ export class KeyMap {
   private readonly slotCount: number;
   private readonly digest = new Int32Array(KEY_WORDS);
 
-  constructor(readonly memory: SharedArrayBuffer) {
-    this.words = new Int32Array(memory);
-    this.numbers = new Float64Array(memory);
-    this.slotCount = (memory.byteLength - HEADER_BYTES) / SLOT_BYTES;
+  constructor({ buffer, byteOffset, byteLength }: KeyMemory) {
+    this.words = new Int32Array(buffer, byteOffset, byteLength / 4);
+    this.numbers = new Float64Array(buffer, byteOffset, byteLength / 8);
+    this.slotCount = (byteLength - HEADER_BYTES) / SLOT_BYTES;
   }
 
-  /** Room for `keyCount` keys, or for as many as fit in `maxBytes`. */
-  static allocate(keyCount: number, maxBytes: number): SharedArrayBuffer {
+  /** The memory for `keyCount` keys, or for as many as fit in `maxBytes`. */
+  static bytesFor(keyCount: number, maxBytes: number): number {
     const slots = Math.min(Math.ceil(keyCount / MAX_LOAD) + 1, Math.floor(maxBytes / SLOT_BYTES));
-    return new SharedArrayBuffer(HEADER_BYTES + Math.max(MIN_SLOTS, slots) * SLOT_BYTES);
+    return HEADER_BYTES + Math.max(MIN_SLOTS, slots) * SLOT_BYTES;
   }
 
   /** False if the key is new and the map is full. */

@@ -6,12 +6,12 @@ import { RecordCursor } from '../../ipc/records/cursor.js';
 import { entrySize } from '../log/entry.js';
 import type { AbortedTransaction } from '../log/types.js';
 import { filterBatch } from '../records/filter.js';
-import { KeyMap } from './key-map.js';
+import { KeyMap, type KeyMemory } from './key-map.js';
 
 export interface Chunk {
   readonly batches: Uint8Array;
   readonly aborted: readonly AbortedTransaction[];
-  readonly keys: SharedArrayBuffer;
+  readonly keys: KeyMemory;
 }
 
 export interface Rules {
@@ -64,6 +64,11 @@ function abortedTest({ aborted }: Chunk): (batch: Buffer) => boolean {
     return header.isTransactional(batch) && offset < (endByProducer.get(header.producerId(batch)) ?? -1);
   };
 }
+
+export const ClearKeys: Task<KeyMemory, void> = {
+  name: 'ClearKeys',
+  run: (keys) => void keys.fill(0),
+};
 
 /** Adds the keys of the records from `from` on. Gives the offset at which the map filled, or null if all fit. */
 export const MapKeys: Task<Chunk & { readonly from: number }, number | null> = {
@@ -122,7 +127,8 @@ export const CleanBatches: Task<
         if (header.recordCount(result) === 0 && end !== lastEnd) continue;
         if (header.isTransactional(batch)) openProducers.add(header.producerId(batch));
       }
-      if (mayDelete && holdsDeletion) nextHorizonMs = Math.min(nextHorizonMs, header.baseTimestamp(result));
+      if (mayDelete && holdsDeletion && header.hasDeleteHorizon(result))
+        nextHorizonMs = Math.min(nextHorizonMs, header.baseTimestamp(result));
       kept.push(result);
     }
     return { batches: joined(kept, chunk.space), openProducers, nextHorizonMs };

@@ -201,3 +201,23 @@ t.test('a scrub that outlasts its leadership does not report what the next leade
   await cluster.advance(1000);
   t.same(stage.errors, []);
 });
+
+t.test('what expired before tiering was turned on does not count toward retention.bytes', async (t) => {
+  const configs = { 'remote.storage.enable': false, 'local.retention.bytes': -2, 'retention.bytes': 30_000 };
+  const stage = await Stage.create({ configs });
+  await stage.write(400);
+  const { cluster, producer, bucket } = stage;
+  await cluster.advance(2000);
+  const start = stage.leader.log.kafkaStart;
+  bucket.maxLatencyMs = 20;
+  const keepWriting = async () => {
+    for (let count = 0; count < 100; count++) {
+      await producer.send([producer.batch([{ value: 'x'.repeat(270) }])]);
+      await cluster.client.pause(40);
+    }
+  };
+  const writing = keepWriting();
+  await stage.configure({ 'remote.storage.enable': true, 'retention.bytes': 150_000 });
+  await cluster.run(writing);
+  t.same([start > 0, stage.leader.log.kafkaStart], [true, start]);
+});

@@ -161,3 +161,27 @@ t.test('what was uploaded during elections, compaction and store faults is resto
     await t.resolves(restored.run(verify(restored, state)), `seed ${seed}: ${state.ledger.end} offsets`);
   }
 });
+
+t.test('an old cluster that runs on removes nothing that the restored one needs', async (t) => {
+  const old = await Stage.create({ shards: [1], configs: { 'retention.bytes': 150_000 } });
+  await old.write(260);
+  await old.untilEvicted();
+  const cluster = new SimulatedCluster(
+    withBucket({ seed: 51, shards: [1], objects: old.bucket.objects, restore: true }),
+  );
+  for (const node of cluster.nodes) node.start();
+  const keepWriting = async () => {
+    for (let count = 0; count < 40; count++) {
+      await old.producer.send([old.producer.batch([{ value: 'x'.repeat(270) }])]);
+      await old.cluster.client.pause(200);
+    }
+  };
+  void keepWriting();
+  for (let elapsedMs = 0; elapsedMs < 10_000; elapsedMs += 10) {
+    await old.cluster.advance(10);
+    await cluster.advance(10);
+  }
+  const { consumer, leader } = new Stage(cluster);
+  const { errorCode, records } = await cluster.run(consumer.fetchFrom(0, leader.log.kafkaStart));
+  t.same([errorCode, records.length > 0], [0, true]);
+});

@@ -1,8 +1,10 @@
 import assert from 'node:assert';
 import * as fc from 'fast-check';
 import t from 'tap';
-import { isControl } from '#ipc/records/batch.js';
-import { batchesOf } from '#ipc/records/read.js';
+import { inlinePool } from '#ipc/pool.js';
+import { BATCH_HEADER_BYTES, isControl } from '#ipc/records/batch.js';
+import { MAX_INFLATED_BYTES } from '#ipc/records/compression.js';
+import { batchesOf, readRecords } from '#ipc/records/read.js';
 import {
   abortOf,
   commitOf,
@@ -146,4 +148,43 @@ t.test('a round that meets damage, or is cancelled, changes nothing', async (t) 
   t.notOk(await node.run(compact(log)));
   await node.clock.advance(100);
   t.same([log.owner.damage.length, node.segmentFiles()], [1, files]);
+});
+
+t.test('a batch with a tombstone, at the limit of inflation, can still be read after compaction', async (t) => {
+  const batchOf = (bytes, compression) => keyed({ large: Buffer.alloc(bytes), gone: null }, { compression });
+  const overheadBytes = batchOf(2 ** 21).length - BATCH_HEADER_BYTES - 2 ** 21;
+  const { node, log } = await logWith([batchOf(MAX_INFLATED_BYTES - overheadBytes, 'zstd')]);
+  t.ok(await node.run(compact(log)));
+  const { bytes } = await node.run(readOnce(log, 0));
+  t.equal([...readRecords(bytes)].length, 2);
+  await node.clock.advance(2000);
+  t.notOk(await node.run(compact(log)), 'a tombstone without a horizon makes no round due');
+});
+
+t.test('keeping tombstones for ever leaves the times of records as they were', async (t) => {
+  const { node, log } = await logWith([keyed({ kept: '1', gone: null }, { timestamp: 1001 })]);
+  await node.run(compact(log, { deleteRetentionMs: 2 ** 63 }));
+  const { bytes } = await node.run(readOnce(log, 0));
+  t.same(
+    Array.from(readRecords(bytes), ({ timestamp }) => timestamp),
+    [1001, 1001],
+  );
+});
+
+t.test('rounds share one key map, and none sees the keys of another', async (t) => {
+  const memories = new Set();
+  const pool = {
+    run(task, input) {
+      if (task.name === 'MapKeys') memories.add(input.keys.buffer ?? input.keys);
+      return inlinePool.run(task, input);
+    },
+  };
+  const { node, log } = await logWith([keyed({ a: '1' }), keyed({ b: '1' }), keyed({ a: '2' })]);
+  const other = node.create(2);
+  await node.write(other, [keyed({ c: '1' })]);
+  await node.write(other, [keyed({ a: '1' }), keyed({ d: '1' })]);
+  for (const each of [other, log]) await node.run(compact(each, {}, { pool }));
+  await node.write(other, [keyed({ e: '1' }), keyed({ f: '1' }), keyed({ g: '1' })]);
+  await node.run(compact(other, {}, { pool }));
+  t.same([memories.size, (await node.run(consume(other))).length], [1, 6]);
 });

@@ -156,7 +156,9 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     if ('topic' in assignment) {
       const { settings } = assignment.topic;
       this.partition = assignment;
-      this.raft.wantedCopies = Math.min(settings['min.insync.replicas'], assignment.replicas.length);
+      // During a move, `replicas` has the old ones and the new.
+      const copies = (assignment.reassignment?.original ?? assignment.replicas).length;
+      this.raft.wantedCopies = Math.min(settings['min.insync.replicas'], copies, assignment.replicas.length);
       this.log.configure({ segmentBytes: settings['segment.bytes'], segmentMs: settings['segment.ms'] });
     }
     for (const service of this.services) service.onAssigned?.();

@@ -4,6 +4,7 @@ import {
   closeSync,
   existsSync,
   fsyncSync,
+  globSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -71,9 +72,10 @@ export function readNodeFile(directory: string): NodeFile | null {
 /** Counts this start, durably, before any journal bears its number. The caller holds the directory's lock. */
 export function recordStart(directory: string, nodeId: number | undefined): NodeFile {
   const path = join(directory, 'node.json');
+  const newId = randomBytes(16).toString('base64url');
   const last = readNodeFile(directory) ?? {
     formatVersion: FORMAT_VERSION,
-    directoryId: randomBytes(16).toString('base64url'),
+    directoryId: newId,
     nodeId: nodeId ?? 0,
     generation: 0,
   };
@@ -82,7 +84,9 @@ export function recordStart(directory: string, nodeId: number | undefined): Node
       `${directory} holds the data of node ${last.nodeId}, not ${nodeId}. Use --node-id ${last.nodeId}, or another --data-dir.`,
     );
   }
-  const next = { ...last, generation: last.generation + 1 };
+  // Under its old id, an emptied directory would vote as if it still had what it once acknowledged.
+  const isEmptied = globSync(['membership', 'journal/*/*.journal'], { cwd: directory }).length === 0;
+  const next = { ...last, directoryId: isEmptied ? newId : last.directoryId, generation: last.generation + 1 };
   writeFileSync(`${path}.new`, `${JSON.stringify(next, null, 2)}\n`, { mode: 0o600, flush: true });
   renameSync(`${path}.new`, path);
   flushDirectory(directory);

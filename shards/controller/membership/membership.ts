@@ -54,7 +54,7 @@ export class Membership {
   /** A member that came looking for this node's id at this address. */
   private claimant: Card | null = null;
   private probationEndsAtMs = -Infinity;
-  private readonly startedAtMs: number;
+  private listeningSinceMs = Infinity;
   private loggedReason = '';
   private saving: Promise<void> = Promise.resolve();
   private readonly pauses = new Map<Timer, () => void>();
@@ -63,7 +63,6 @@ export class Membership {
     private readonly shard: Shard,
     private readonly roster: RosterKeeper,
   ) {
-    this.startedAtMs = shard.clock.monotonic();
     shard.peers.visitorHandlers.onRequest(Probe, ({ card, sought }, from, sequence) => {
       // Answering as an empty node before the file is read could let others found a cluster.
       if (!this.isLoaded) return;
@@ -103,6 +102,7 @@ export class Membership {
     this.affiliation = await loadAffiliation(shard.disk);
     this.checkDirectory();
     this.isLoaded = true;
+    this.listeningSinceMs = shard.clock.monotonic();
     while (!isMember(this.affiliation) && !shard.isStopping) await this.seekCluster();
     if (shard.isStopping) return;
 
@@ -149,7 +149,7 @@ export class Membership {
     if (seeds.length + claimants.length === 0) return this.found(charterOf([profile], Stage.member));
 
     const answers = await Promise.all([...seeds, ...claimants].map((address) => this.probe(address, NO_NODE)));
-    const mayFound = this.claimant === null && clock.monotonic() - this.startedAtMs >= LISTEN_MS;
+    const mayFound = this.claimant === null && clock.monotonic() - this.listeningSinceMs >= LISTEN_MS;
     const step = nextStep(this.card, answers, mayFound);
     if (step.action === 'become') return this.found(step.affiliation);
     if (step.action === 'wait') this.explainWait(step.reason);
@@ -297,7 +297,7 @@ export class Membership {
   }
 
   private explainWait(reason: string): void {
-    if (reason === this.loggedReason || this.shard.clock.monotonic() - this.startedAtMs < PATIENCE_MS) return;
+    if (reason === this.loggedReason || this.shard.clock.monotonic() - this.listeningSinceMs < PATIENCE_MS) return;
     this.loggedReason = reason;
     this.shard.logger.warn(`Waiting for the cluster: ${reason}`);
   }

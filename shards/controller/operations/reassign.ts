@@ -13,7 +13,12 @@ export const reassign = planner(Reassign, (draft, { name, index, target, keepRep
   if (target === null) {
     if (partition.reassignment === null)
       throw new Refusal(ErrorCode.noReassignmentInProgress, 'The partition is not being moved.');
-    move(draft, partition, partition.reassignment.original);
+    const { original } = partition.reassignment;
+    if (original.length > draft.usableNodes.length) {
+      const message = `Its ${original.length} old replicas would not fit on the nodes that are not being decommissioned.`;
+      throw new Refusal(ErrorCode.invalidReplicationFactor, message);
+    }
+    move(draft, partition, original);
     return {};
   }
   checkReplicaList(draft, target);

@@ -48,8 +48,10 @@ function checkVacant(draft: Draft, old: ClusterNode, successor: NodeProfile): vo
 }
 
 /** Whether the partition keeps a majority of its voters when `node` forgets everything. */
-function outlives({ view, heard }: Draft, { group, replicas }: Partition, node: number): boolean {
-  const voters = heard.leadership(group)?.voters ?? replicas;
+function outlives({ view, heard }: Draft, { group }: Partition, node: number): boolean {
+  // Only a leader knows who votes. Among the wanted replicas, some may still be empty.
+  const voters = heard.leadership(group)?.voters;
+  if (voters === undefined) return false;
   if (!voters.some((voter) => voter.node === node)) return true;
   const intact = voters.filter(
     (voter) => voter.node !== node && view.member(group, voter.node)?.incarnation === voter.incarnation,
@@ -64,7 +66,7 @@ function checkRebuildable(draft: Draft, hosted: readonly Partition[], node: numb
   const names = [...new Set(doomed.map(({ topic }) => topic.name))];
   const more = names.length > MOST_NAMED_TOPICS ? ` and ${names.length - MOST_NAMED_TOPICS} more` : '';
   const message = `Node ${node} has an empty data directory, but the other nodes cannot rebuild ${names.slice(0, MOST_NAMED_TOPICS).join(', ')}${more}. Bring its old directory back, or delete those topics.`;
-  const isRepairUnderWay = doomed.every(({ replicas }) => replicas.length > 2);
+  const isRepairUnderWay = doomed.every(({ replicas, reassignment }) => replicas.length > 2 || reassignment !== null);
   throw new Refusal(isRepairUnderWay ? ErrorCode.brokerNotAvailable : ErrorCode.policyViolation, message);
 }
 

@@ -3,6 +3,7 @@ import { sleep } from '#ipc/clock.js';
 import { DeleteTopics } from '#ipc/kafka/apis/delete-topics.js';
 import { UnregisterBroker } from '#ipc/kafka/apis/unregister-broker.js';
 import { CONTROLLER_GROUP } from '#ipc/placement.js';
+import { Store } from '#storage/store.js';
 import { SimulatedCluster } from '../../simulation/cluster.js';
 import { rpcAddressOf, SimulatedNode } from '../../simulation/node.js';
 import { ask, read, reassign, refusalOf, startNode, untilBalanced, write } from '../../support/admin.js';
@@ -260,4 +261,19 @@ t.test('the format rises only when every node reads it, and then keeps older pro
   t.match(await refusalOf(cluster, cluster.addNode()), { message }, 'a newcomer');
   cluster.nodes[0].kill();
   t.match(await refusalOf(cluster, Object.assign(cluster.nodes[0], { formatVersion: 1 })), { message }, 'a downgrade');
+});
+
+t.test('a wiped first node with a slow disk still listens for its cluster before it founds one', async (t) => {
+  const cluster = await SimulatedCluster.start({ shards: [1] });
+  for (let count = 0; count < 2; count++) await startNode(cluster, cluster.addNode());
+  await untilBalanced(cluster);
+  const [first] = cluster.nodes;
+  first.kill();
+  await cluster.advance(1000);
+  first.wipe();
+  first.seeds = [rpcAddressOf(0)];
+  const { open } = Store;
+  t.capture(Store, 'open', (options) => sleep(options.clock, 700).then(() => open(options)));
+  await startNode(cluster, first);
+  t.equal(clusterIds(cluster).size, 1);
 });

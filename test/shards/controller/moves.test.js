@@ -165,3 +165,27 @@ t.test('leadership returns to the first replica', async (t) => {
     t.same(leaders(view, 'orders'), preferred(view, 'orders'));
   });
 });
+
+t.test('a move asks for no more replicas in sync than the partition had', async (t) => {
+  const cluster = await SimulatedCluster.start({ settings: { 'min.insync.replicas': '2' } });
+  await cluster.run(cluster.createTopic('orders', { replicationFactor: 1 }));
+  await reassign(cluster, 'orders', [0]);
+  await untilBalanced(cluster);
+  cluster.nodes[2].kill();
+  await cluster.advance(2000);
+  await reassign(cluster, 'orders', [2]);
+  await write(cluster, 'orders', ['during']);
+  t.same(await read(cluster, 'orders'), ['during']);
+});
+
+t.test('a move is not cancelled if its old replicas would not fit on the nodes that stay', async (t) => {
+  const cluster = await SimulatedCluster.start({ shards: [1, 1, 1, 1] });
+  await cluster.run(cluster.createTopic('orders'));
+  await reassign(cluster, 'orders', [0, 1, 2]);
+  await untilBalanced(cluster);
+  cluster.nodes[3].kill();
+  await cluster.advance(1000);
+  await reassign(cluster, 'orders', [0, 3]);
+  for (const brokerId of [2, 1]) await ask(cluster, 0, UnregisterBroker, { brokerId });
+  t.equal(await reassign(cluster, 'orders', null), 'INVALID_REPLICATION_FACTOR');
+});

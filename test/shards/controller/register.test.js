@@ -23,7 +23,7 @@ const profileOf = (id, changed) => ({
 });
 
 /** Three founders and one partition on all of them. The others have been out of reach for `downMs`. */
-function draftOf(downMs) {
+function draftOf(downMs, isLed = true) {
   const newView = () => new ClusterView(0, parseBrokerSettings());
   const draft = new Draft(newView(), newView(), () => downMs);
   draft.record(
@@ -43,7 +43,13 @@ function draftOf(downMs) {
     settings: [],
   });
   draft.take();
+  if (isLed) announce(draft);
   return draft;
+}
+
+function announce({ view, heard }) {
+  const voters = view.partition(1).replicas;
+  heard.apply([{ kind: 'leadership', group: 1, term: 1, leader: 0, inSync: [], voters, revision: 0 }]);
 }
 
 const register = (draft, profile, clusterId = '', vacated = '') =>
@@ -59,16 +65,17 @@ t.test('an empty disk at another address must wait for the session timeout', asy
 
 t.test('a second empty disk must wait until the first is rebuilt', async (t) => {
   const draft = draftOf(0);
-  const partition = draft.view.partition(1);
-  const announce = () =>
-    draft.heard.apply([
-      { kind: 'leadership', group: 1, term: 1, leader: 0, inSync: [], voters: partition.replicas, revision: 0 },
-    ]);
-  announce();
   t.equal(register(draft, profileOf(1, { directoryId: 'first' })), 'NONE');
   t.equal(register(draft, profileOf(2, { directoryId: 'second' })), 'BROKER_NOT_AVAILABLE');
-  announce();
+  announce(draft);
   t.equal(register(draft, profileOf(2, { directoryId: 'second' })), 'NONE');
+});
+
+t.test('an empty disk must wait until a leader has said who votes', async (t) => {
+  const draft = draftOf(0, false);
+  t.equal(register(draft, profileOf(1, { directoryId: 'new' })), 'BROKER_NOT_AVAILABLE');
+  announce(draft);
+  t.equal(register(draft, profileOf(1, { directoryId: 'new' })), 'NONE');
 });
 
 t.test('a repeated registration changes nothing', async (t) => {

@@ -51,7 +51,11 @@ t.test('the node file keeps its ids, counts starts and is private', (t) => {
   const directory = join(t.testdir(), 'a', 'b');
   createDataDirectory(directory);
   const first = recordStart(directory, 4);
+  writeFileSync(join(directory, 'membership'), '');
   t.same(recordStart(directory, undefined), { ...first, nodeId: 4, generation: 2 });
+  rmSync(join(directory, 'membership'));
+  const emptied = recordStart(directory, undefined);
+  t.same([emptied.nodeId, emptied.directoryId === first.directoryId], [4, false], 'with nothing else, it is another');
   t.throws(() => recordStart(directory, 5), { message: /holds the data of node 4, not 5/ });
   t.same(
     [directory, join(directory, 'node.json')].map((path) => statSync(path).mode & 0o777),

@@ -51,10 +51,6 @@ export class Client {
     return this.callVia(() => this.anyNode(), api, request);
   }
 
-  callNode<A extends AnyApi>(nodeId: number, api: A, request: Request<A>): Promise<Response<A>> {
-    return this.callVia(() => this.node(nodeId), api, request);
-  }
-
   callLeader<A extends AnyApi>(topic: string, partition: number, api: A, request: Request<A>): Promise<Response<A>> {
     return this.callVia(() => this.leader(topic, partition), api, request);
   }

@@ -44,7 +44,6 @@ export function mergeFlags(earlier: Flags, later: Flags): Flags {
 
 export function readConfigFile(path: string): Flags {
   const source = readTextFile('--config', path);
-  if (source.includes('\0')) throw new OperatorError(`${path} is not UTF-8 text. Save it as UTF-8.`);
   const pairs = parseLines(source, true).filter((node) => node instanceof Pair) as Required<Pair>[];
   return pairs.reduce<Flags>((flags, { key, value, range }) => {
     try {

@@ -45,9 +45,14 @@ export interface GroupDescription extends GroupSummary {
 }
 
 export async function listGroups(client: Client): Promise<GroupSummary[]> {
-  const { brokers } = await client.retry(() => client.metadata([]));
-  const responses = await Promise.all(brokers.map(({ nodeId }) => client.callNode(nodeId, ListGroups, {})));
-  return check(responses)
+  // A node that has just died is soon left out of the list, so each attempt asks for that again.
+  const responses = await client.retry(async () => {
+    const { brokers } = await client.metadata([]);
+    return check(
+      await Promise.all(brokers.map(async ({ nodeId }) => (await client.node(nodeId)).call(ListGroups, {}))),
+    );
+  });
+  return responses
     .flatMap(({ groups }) => groups)
     .map(({ groupId, groupState, groupType }) => ({
       name: groupId,

@@ -9,7 +9,7 @@ export type Position =
   | { readonly kind: 'time'; readonly timestamp: number };
 
 export const POSITION_FORMS =
-  'earliest, latest, an offset, -N for the last N, or a time with its zone such as 2026-03-01T12:00Z';
+  'earliest, latest, an offset, -N for the last N offsets, or a time with its zone such as 2026-03-01T12:00Z';
 
 export function parsePosition(text: string): Position | undefined {
   const word = text.trim().toLowerCase();

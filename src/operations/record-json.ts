@@ -31,9 +31,15 @@ export function isObject(json: unknown): json is Record<string, unknown> {
   return typeof json === 'object' && json !== null && !Array.isArray(json);
 }
 
+/** JSON can spell half a character, which UTF-8 cannot. */
+export function wellFormed(text: string, field: string): string {
+  if (!text.isWellFormed()) throw new OperatorError(`"${field}" has half of a surrogate pair`);
+  return text;
+}
+
 function bytesFromJson(json: unknown, field: string): Buffer | string | null {
   if (json === undefined || json === null) return null;
-  if (typeof json === 'string') return json;
+  if (typeof json === 'string') return wellFormed(json, field);
   if (isObject(json) && typeof json.base64 === 'string') {
     const bytes = Buffer.from(json.base64, 'base64');
     if (bytes.toString('base64') === json.base64) return bytes;
@@ -46,7 +52,7 @@ function headersFromJson(json: unknown): NewRecord['headers'] {
   if (!Array.isArray(list) || !list.every((header) => isObject(header) && typeof header.key === 'string')) {
     throw new OperatorError('"headers" must be an object, or a list of objects with "key" and "value"');
   }
-  return list.map(({ key, value }) => ({ key, value: bytesFromJson(value, key) }));
+  return list.map(({ key, value }) => ({ key: wellFormed(key, 'headers'), value: bytesFromJson(value, key) }));
 }
 
 /** Takes what `recordToJson` gives, without its place. Only `value` is needed, since a null one deletes its key. */

@@ -111,6 +111,10 @@ export async function alterSettings(
   check(await client.call(IncrementalAlterConfigs, { resources }));
 }
 
+export async function checkGrowth(client: Client, name: string, count: number): Promise<void> {
+  check(await client.call(CreatePartitions, { topics: [{ name, count }], validateOnly: true }));
+}
+
 export async function growTopic(client: Client, name: string, count: number): Promise<void> {
   check(await client.call(CreatePartitions, { topics: [{ name, count }] }));
   await awaitTopic(client, name);

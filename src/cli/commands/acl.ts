@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { OperatorError } from '../../../ipc/errors.js';
+import { splitList } from '../../../ipc/settings/setting.js';
 import {
   ACL_OPERATIONS,
   type Acl,
@@ -37,6 +38,11 @@ function resourcesOf(flags: AclFlags): Resource[] {
   return flags.cluster ? [...named, { resourceType: 'cluster', resourceName: CLUSTER }] : named;
 }
 
+/** The cluster has one name, and the wildcard is a literal one. */
+function patternOf({ resourceType, resourceName }: Partial<Resource>, { prefix }: AclFlags): Acl['pattern'] {
+  return prefix && resourceType !== 'cluster' && resourceName !== WILDCARD ? 'prefixed' : 'literal';
+}
+
 function principalOf(name: string): string {
   return name.startsWith('User:') ? name : `User:${name}`;
 }
@@ -47,7 +53,7 @@ function filtersOf(flags: AclFlags): AclFilter[] {
   const permission = flags.deny ? 'deny' : flags.allow ? 'allow' : undefined;
   const exact = (resource: Partial<Resource>): AclFilter => ({
     ...resource,
-    pattern: flags.prefix ? 'prefixed' : resource.resourceName === undefined ? undefined : 'literal',
+    pattern: flags.prefix || resource.resourceName !== undefined ? patternOf(resource, flags) : undefined,
   });
   return (resources.length > 0 ? resources : [{}]).flatMap((resource) =>
     operations.map((operation) => ({ ...exact(resource), principal, host, permission, operation })),
@@ -66,7 +72,7 @@ async function create({ client, flags }: Session<AclFlags>): Promise<Report> {
   }
   const permission = flags.deny ? 'deny' : 'allow';
   const acls = resources.flatMap((resource) => {
-    const pattern = flags.prefix && resource.resourceType !== 'cluster' ? 'prefixed' : 'literal';
+    const pattern = patternOf(resource, flags);
     return operations.map((operation): Acl => ({ principal, permission, operation, ...resource, pattern, host }));
   });
   await createAcls(client, acls);
@@ -92,7 +98,10 @@ function withAclFlags(command: Command): Command {
   return command
     .option('--principal <user>', 'such as alice, or * for everyone', principalOf)
     .option('--operation <list>', operations.join(', '), listOf(oneOf(operations)))
-    .option('--topic <name>', '* for all; repeatable', repeated)
+    .option('--topic <list>', '* for all; repeatable', (names, earlier: string[] = []) => [
+      ...earlier,
+      ...splitList(names),
+    ])
     .option('--group <name>', '* for all; repeatable', repeated)
     .option('--transactional-id <name>', '* for all; repeatable', repeated)
     .option('--cluster', 'the cluster itself')

@@ -53,7 +53,7 @@ export function define(group: Command): void {
       'billing --to earliest',
       'billing --to 2026-03-01T12:00Z --topic orders --dry-run',
     )
-      .requiredOption('--to <position>', 'earliest, latest, an offset, -N for the last N, or a time', position)
+      .requiredOption('--to <position>', 'earliest, latest, an offset, -N for the last N offsets, or a time', position)
       .option('-t, --topic <list>', 'default: those for which the group has offsets', listOf(String))
       .option('-p, --partition <list>', 'default: all', listOf(index))
       .option('--dry-run', 'only show what would change'),

@@ -42,7 +42,11 @@ export function defineRecordCommands(topic: Command): void {
       'orders --from -10 --follow',
       'orders --json --from 2026-03-01T12:00Z | jq .value',
     )
-      .option('--from <position>', 'earliest (the default), latest, an offset, -N for the last N, or a time', position)
+      .option(
+        '--from <position>',
+        'earliest (the default), latest, an offset, -N for the last N offsets, or a time',
+        position,
+      )
       .option('-f, --follow', 'wait for new records')
       .option('-n, --limit <count>', 'stop after this many', wholeNumber(1, Number.MAX_SAFE_INTEGER))
       .option('-p, --partition <list>', 'default: all', listOf(index))

@@ -52,7 +52,8 @@ async function alter({ client, flags }: Session<AlterFlags>, name: string): Prom
   if (!changesSettings && partitions === undefined) {
     throw new OperatorError('nothing to alter; give --set, --unset or --partitions');
   }
-  // Settings first: they are the likelier to be refused, and added partitions cannot be taken back.
+  // Added partitions cannot be taken back, so they are checked first and made last.
+  if (changesSettings && partitions !== undefined) await topics.checkGrowth(client, name, partitions);
   if (changesSettings) await topics.alterSettings(client, name, changes);
   if (partitions !== undefined) await topics.growTopic(client, name, partitions);
   return done({ name, settings: changes, partitions }, `Altered topic ${name}.`);
@@ -101,7 +102,7 @@ export function define(topic: Command): void {
   withClient(subcommand(topic, 'delete <names...>', 'Delete topics and their records', 'orders payments'), remove);
   withClient(
     subcommand(topic, 'trim <name>', 'Delete the oldest records', 'orders --before 2026-03-01T00:00Z')
-      .requiredOption('--before <position>', 'an offset, a time, -N to keep the last N, or latest', position)
+      .requiredOption('--before <position>', 'an offset, a time, -N to keep the last N offsets, or latest', position)
       .option('-p, --partition <list>', 'default: all', listOf(index)),
     trim,
   );

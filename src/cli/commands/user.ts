@@ -8,7 +8,7 @@ type PasswordSession = Session<{ newPasswordFile?: string }>;
 
 /** Never from an argument, which the process list and the shell's history would show. */
 function newPassword(file: string | undefined): string {
-  const password = file === undefined ? process.env.MILLRACE_NEW_PASSWORD : readPassword(file);
+  const password = file === undefined ? process.env.MILLRACE_NEW_PASSWORD : readPassword('--new-password-file', file);
   if (!password) throw new OperatorError('the user needs a password; set MILLRACE_NEW_PASSWORD or --new-password-file');
   return password;
 }

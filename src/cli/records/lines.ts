@@ -5,9 +5,12 @@ import { OperatorError } from '../../../ipc/errors.js';
 const MAX_LINE_CHARACTERS = 100 << 20;
 const LINE_BREAK = /\r\n?|\n/;
 
-function decoderFor(encoding: string): InstanceType<typeof TextDecoder> {
+type Decoder = InstanceType<typeof TextDecoder>;
+
+/** The strict one finds bad bytes, and the lenient one gives the text before them. */
+function decodersFor(encoding: string): [strict: Decoder, lenient: Decoder] {
   try {
-    return new TextDecoder(encoding, { fatal: true });
+    return [new TextDecoder(encoding, { fatal: true }), new TextDecoder(encoding)];
   } catch (cause) {
     throw new OperatorError(`no encoding is named "${encoding}"; try utf-8, utf-16le or windows-1252`, { cause });
   }
@@ -15,21 +18,25 @@ function decoderFor(encoding: string): InstanceType<typeof TextDecoder> {
 
 /** Text from bytes. A byte order mark wins over `encoding`. Bytes that fit neither are refused, never replaced. */
 async function* textOf(input: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  const decode = (chunk: Buffer, stream: boolean): string => {
-    decoder ??= decoderFor(getBOMEncoding(chunk) ?? encoding);
-    const advice = 'name its encoding with --encoding, such as windows-1252 or utf-16le';
-    let text: string;
+  let decoders: [Decoder, Decoder] | undefined;
+  function* decode(chunk: Buffer, stream: boolean): Generator<string> {
+    decoders ??= decodersFor(getBOMEncoding(chunk) ?? encoding);
+    const [strict, lenient] = decoders;
+    const text = lenient.decode(chunk, { stream });
+    let fault = text.includes('\0') ? 'has NUL bytes, which text has not' : null;
     try {
-      text = decoder.decode(chunk, { stream });
-    } catch (cause) {
-      throw new OperatorError(`the input is not ${decoder.encoding} text; ${advice}`, { cause });
+      strict.decode(chunk, { stream });
+    } catch {
+      fault = `is not ${strict.encoding} text`;
     }
-    if (text.includes('\0')) throw new OperatorError(`the input has NUL bytes, which text has not; ${advice}`);
-    return text;
-  };
-  for await (const chunk of input) yield decode(chunk, true);
-  yield decode(Buffer.alloc(0), false);
+    yield fault === null ? text : text.slice(0, text.search(/[\0\uFFFD]/));
+    if (fault !== null)
+      throw new OperatorError(
+        `the input ${fault}; name its encoding with --encoding, such as windows-1252 or utf-16le`,
+      );
+  }
+  for await (const chunk of input) yield* decode(chunk, true);
+  yield* decode(Buffer.alloc(0), false);
 }
 
 /** The lines of `input`, as many at a time as have arrived. They may end in LF, CRLF or CR, and the last in nothing. */
@@ -44,7 +51,7 @@ export async function* linesOf(input: AsyncIterable<Buffer>, encoding: string): 
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() as string;
     yield lines;
-    if (unfinished.length > MAX_LINE_CHARACTERS) throw new OperatorError('a line is longer than 100 MiB');
+    if (unfinished.length > MAX_LINE_CHARACTERS) throw new OperatorError('it is longer than 100 MiB');
   }
   if (unfinished !== '') yield [unfinished];
 }

@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { OperatorError } from '../../../ipc/errors.js';
 import type { NewRecord } from '../../../ipc/records/build.js';
-import { isObject, recordFromJson } from '../../operations/record-json.js';
+import { isObject, recordFromJson, wellFormed } from '../../operations/record-json.js';
 import { TopicWriter, type WriterOptions } from '../../operations/writer.js';
 import type { Assignments } from '../shared/arguments.js';
 import type { Session } from '../shared/client-command.js';
@@ -36,7 +36,6 @@ function splitAt(separator: string): LineParser {
 
 function fromJson(toRecord: (json: unknown, text: string) => NewRecord): LineParser {
   return (line) => {
-    // This also drops the byte order mark that each of several files joined with `cat` may bring.
     const text = line.trim();
     if (text === '') return null;
     let json: unknown;
@@ -52,7 +51,7 @@ function fromJson(toRecord: (json: unknown, text: string) => NewRecord): LinePar
 function keyOf(json: unknown, field: string): string {
   const key = isObject(json) ? json[field] : undefined;
   // Any other number may have lost digits in parsing, and two keys would then become one.
-  if (typeof key === 'string' || Number.isSafeInteger(key)) return String(key);
+  if (typeof key === 'string' || Number.isSafeInteger(key)) return wellFormed(String(key), field);
   throw new OperatorError(`its field "${field}" must be a string, or a whole number below 2^53`);
 }
 
@@ -77,21 +76,24 @@ async function openInput(file: string | undefined): Promise<Readable> {
 /** The records of `input`, in pieces. All that come before a bad line are given before it is thrown. */
 async function* recordsOf(input: Readable, parse: LineParser, flags: ProduceFlags): AsyncGenerator<NewRecord[]> {
   const headers = flags.header?.map(([key, value]) => ({ key, value }));
-  let lineNumber = 0;
-  for await (const lines of linesOf(input, flags.encoding)) {
-    const records: NewRecord[] = [];
-    try {
+  let lineNumber = 1;
+  let records: NewRecord[] = [];
+  try {
+    for await (const lines of linesOf(input, flags.encoding)) {
       for (const line of lines) {
+        // Each of several files that were joined with `cat` may bring a byte order mark.
+        const text = line.startsWith('\uFEFF') ? line.slice(1) : line;
+        const record = text === '' ? null : parse(text);
         lineNumber++;
-        const record = line === '' ? null : parse(line);
         if (record === null) continue;
         records.push(headers ? { ...record, headers: [...(record.headers ?? []), ...headers] } : record);
       }
-    } catch (error) {
       yield records;
-      throw error instanceof OperatorError ? new OperatorError(`line ${lineNumber}: ${error.message}`) : error;
+      records = [];
     }
+  } catch (error) {
     yield records;
+    throw error instanceof OperatorError ? new OperatorError(`line ${lineNumber}: ${error.message}`) : error;
   }
 }
 
@@ -141,7 +143,7 @@ export async function produceLines(session: Session<ProduceFlags>, topic: string
   try {
     await pump(recordsOf(input, parse, flags), writer, onWritten, (error) => input.destroy(error));
   } catch (error) {
-    if (!(error instanceof OperatorError)) throw error;
+    if (!(error instanceof OperatorError || (error instanceof Error && 'syscall' in error))) throw error;
     throw new OperatorError(`${error.message} (stopped with ${plural(writer.written, 'record')} acknowledged)`);
   }
   return done({ topic, records: writer.written }, `Produced ${plural(writer.written, 'record')} to ${topic}.`);

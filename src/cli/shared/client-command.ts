@@ -4,6 +4,7 @@ import { Client, type ClientOptions } from '../../../ipc/client/client.js';
 import { ConnectionError } from '../../../ipc/client/errors.js';
 import type { Credentials } from '../../../ipc/client/sasl.js';
 import { OperatorError } from '../../../ipc/errors.js';
+import { readTextFile } from '../../config/text-file.js';
 import { oneOf, wholeNumber } from './arguments.js';
 import { Progress, printable, type Report } from './output.js';
 
@@ -26,7 +27,7 @@ export interface Session<Flags> {
   readonly progress: Progress;
 }
 
-export function readText(path: string): string {
+function readText(path: string): string {
   try {
     return new TextDecoder().decode(readFileSync(path));
   } catch (cause) {
@@ -35,8 +36,8 @@ export function readText(path: string): string {
 }
 
 /** Editors and `echo` end a file with a line break, which is no part of the password. */
-export function readPassword(path: string): string {
-  return readText(path).replace(/\r?\n$/, '');
+export function readPassword(flag: string, path: string): string {
+  return readTextFile(flag, path).replace(/\r?\n$/, '');
 }
 
 async function authenticationOf({
@@ -45,7 +46,8 @@ async function authenticationOf({
   mechanism,
 }: ClientFlags): Promise<ClientOptions['authenticate']> {
   if (user === undefined) return undefined;
-  const password = passwordFile === undefined ? process.env.MILLRACE_PASSWORD : readPassword(passwordFile);
+  const password =
+    passwordFile === undefined ? process.env.MILLRACE_PASSWORD : readPassword('--password-file', passwordFile);
   if (!password) throw new OperatorError('--user needs a password; set MILLRACE_PASSWORD or give --password-file');
   return (await import('../../../ipc/client/sasl.js')).loginAs({ mechanism, user, password });
 }

@@ -1,5 +1,6 @@
 import kafkajs from 'kafkajs';
 import t from 'tap';
+import { listGroups } from '#src/operations/groups.js';
 import { spawnBroker } from '../../support/broker.js';
 import { clientOf, createTopic, produceValues } from '../../support/client.js';
 import { commandLine } from '../../support/process.js';
@@ -41,4 +42,15 @@ t.test("a group's lag, reset and deletion", async (t) => {
   await consumer.disconnect();
   await millrace.json(`group delete ${name}`);
   t.match(await millrace(`group describe ${name}`), { status: 1, stderr: /GROUP_ID_NOT_FOUND/ });
+});
+
+t.test('listing groups asks again which nodes live, when one of them does not answer', async (t) => {
+  const asking = clientOf(t, (await spawnBroker(t)).bootstrap);
+  const metadata = asking.metadata.bind(asking);
+  asking.metadata = async (names) => {
+    asking.metadata = metadata;
+    const answer = await metadata(names);
+    return { ...answer, brokers: [...answer.brokers, { nodeId: 99 }] };
+  };
+  await t.resolves(listGroups(asking));
 });

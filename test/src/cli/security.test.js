@@ -9,10 +9,16 @@ t.test('an operator adds a user, grants and revokes', async (t) => {
   const as = (user, password) =>
     commandLine({ MILLRACE_BOOTSTRAP: bootstrap, MILLRACE_USER: user, MILLRACE_PASSWORD: password });
   const [admin, alice] = [as('admin', 'admin-secret'), as('a,l=ice', 'pass wörd')];
-  const file = join(t.testdir({ password: '\ufeffpass wörd\r\n' }), 'password');
+  const folder = t.testdir({
+    password: Buffer.from('\ufeffpass wörd\r\n', 'utf16le'),
+    legacy: Buffer.from('pass wörd', 'latin1'),
+  });
+  const file = join(folder, 'password');
 
   t.match(await commandLine({})(`topic list -b ${bootstrap}`), { status: 1, stderr: /--user/ });
   t.match(await admin('user create a,l=ice'), { status: 1, stderr: /MILLRACE_NEW_PASSWORD/ });
+  const legacy = await admin(['user', 'create', 'bob', '--new-password-file', join(folder, 'legacy')]);
+  t.match(legacy, { status: 1, stderr: /is not UTF-8 text/ });
   await admin.json(['user', 'create', 'a,l=ice', '--new-password-file', file]);
   t.match((await admin('user list')).stdout, /^a,l=ice +SCRAM-SHA-256,SCRAM-SHA-512$/m);
 
@@ -29,6 +35,14 @@ t.test('an operator adds a user, grants and revokes', async (t) => {
       ...{ resourceType: 'topic', resourceName: 'logs-', pattern: 'prefixed', host: '*' },
     },
   ]);
+
+  const mixed = '--principal bob --operation read --topic a,b --group * --cluster --prefix';
+  const created = await admin.json(`acl create ${mixed}`);
+  t.same(
+    created.map(({ resourceName, pattern }) => `${pattern} ${resourceName}`),
+    ['prefixed a', 'prefixed b', 'literal *', 'literal kafka-cluster'],
+  );
+  t.equal((await admin.json(`acl delete ${mixed}`)).length, 4);
 
   await admin.json('user password a,l=ice', { env: { MILLRACE_NEW_PASSWORD: 'another' } });
   t.match(await alice('topic list'), { status: 1, stderr: /SASL_AUTHENTICATION_FAILED/ });

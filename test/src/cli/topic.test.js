@@ -19,6 +19,7 @@ t.test("a topic's life", async (t) => {
   await produceValues(client, 'life', 1, ['a', 'b', 'c']);
 
   t.match(await millrace('topic alter life -p 5 --set retention.ms=soon'), { status: 1, stderr: /INVALID_CONFIG/ });
+  t.match(await millrace('topic alter life -p 1 --set segment.ms=5000'), { status: 1, stderr: /INVALID_PARTITIONS/ });
   await millrace.json('topic alter life -p 3 --unset retention.ms --set max.message.bytes=5000');
   t.match(await millrace('topic trim life --before 2'), { status: 1, stderr: /ends at offset 0; nothing was trimmed/ });
   t.strictSame(await millrace.json('topic trim life --before -1 -p 1'), [{ partition: 1, start: 2 }]);
@@ -120,4 +121,13 @@ t.test('mistakes get one line and status 1', async (t) => {
     t.strictSame({ status, stdout, lines: stderr.split('\n').length - 1 }, { status: 1, stdout: '', lines: 1 }, line);
     t.match(stderr, message);
   }
+});
+
+t.test('produce stores every line before bad bytes, names the line, and changes none', async (t) => {
+  const input = Buffer.concat([Buffer.from('\ufeffa\n\ufeffb\n'), Buffer.from('caf\xe9\nz\n', 'latin1')]);
+  t.match(await millrace('topic produce mixed', { input }), { status: 1, stderr: /line 3: .* not utf-8 .* 2 records/ });
+  const halved = await millrace('topic produce mixed -f records', { input: '{"value":"x\\ud83d"}' });
+  t.match(halved, { status: 1, stderr: /line 1: "value" has half of a surrogate pair/ });
+  t.notMatch((await millrace('topic produce mixed -f jsonl', { input: '\u202e' })).stderr, '\u202e');
+  t.same(await readValues(client, 'mixed', 0), ['a', 'b']);
 });

@@ -21,19 +21,20 @@ export class SpaceWatch {
     const reserveBytes = Math.min(this.context.sizes.reserveBytes, space.totalBytes / 10);
     this.slackBytes = freeBytes - reserveBytes;
     // A margin keeps it from flapping.
-    this.set(freeBytes < reserveBytes * (this.isFull ? 1.25 : 1), freeBytes);
+    this.set(freeBytes < reserveBytes * (this.isFull ? 1.25 : 1), space.freeBytes, owedBytes);
   }
 
   onOutOfSpace(): void {
-    this.set(true, 0);
+    this.set(true, 0, 0);
   }
 
-  private set(isFull: boolean, freeBytes: number): void {
+  private set(isFull: boolean, freeBytes: number, owedBytes: number): void {
     if (isFull === this.isFull) return;
     this.isFull = isFull;
     const { disk, logger } = this.context;
     const where = `the disk of ${disk.describe('.')}`;
-    const free = `${Math.floor(freeBytes / MIB)} MiB free`;
+    const owed = owedBytes < MIB ? '' : `, and up to ${Math.floor(owedBytes / MIB)} MiB yet to be written`;
+    const free = `${Math.floor(freeBytes / MIB)} MiB free${owed}`;
     if (isFull) logger.warn(`${where} has ${free}, so writes are refused: free some space or lower retention`);
     else logger.info(`${where} has ${free}, so writes are accepted again`);
   }

@@ -5,7 +5,7 @@ import { campaign, onVote, onVoted, startPreVote } from './election.js';
 import { decline, noteMembership, onAppend, onFollowerDurable } from './follower.js';
 import { isSame, type Member, membershipCodec } from './membership.js';
 import type { Incoming } from './messages.js';
-import { advanceCommit, commitWithoutLaggards, reachesMajority } from './quorum.js';
+import { advanceCommit, commitWithoutLaggards, lacksRoom, reachesMajority } from './quorum.js';
 import { onAppended, onDeclined, onMismatch, onReachable, probe, tickFollower } from './replication.js';
 import { enterTerm, follow, loseLeader, stepDown } from './roles.js';
 import type { Raft } from './state.js';
@@ -74,8 +74,12 @@ function tickLeader(raft: Raft, nowMs: number): boolean {
   for (const follower of raft.followers) busy = tickFollower(raft, follower, nowMs) || busy;
   if (raft.commit >= raft.log.end) return busy;
   raft.stuckSinceMs = Math.min(raft.stuckSinceMs, nowMs);
-  const isStuck = nowMs - raft.stuckSinceMs > STUCK_MS && raft.membership.voters.length > 1;
-  if (isStuck && !commitWithoutLaggards(raft)) stepDown(raft);
+  if (nowMs - raft.stuckSinceMs <= STUCK_MS || raft.membership.voters.length === 1) return true;
+  const hadRoom = !lacksRoom(raft);
+  if (commitWithoutLaggards(raft)) return true;
+  // Only from now on is a full follower asked to use its reserve.
+  if (hadRoom && lacksRoom(raft)) raft.stuckSinceMs = nowMs;
+  else stepDown(raft);
   return true;
 }
 
@@ -87,7 +91,11 @@ export function onDurable(raft: Raft): void {
 /** The link to `node`'s shard of this group has opened or closed. */
 export function onLink(raft: Raft, node: number, isUp: boolean): void {
   if (raft.role === 'leader') {
-    for (const follower of raft.followers) if (follower.member.node === node) onReachable(raft, follower, isUp);
+    for (const follower of raft.followers) {
+      if (follower.member.node === node) onReachable(raft, follower, isUp);
+      // It may be needed now, and may have had room for a long time.
+      else if (!isUp && follower.isFull && follower.reachable) probe(raft, follower);
+    }
     if (!isUp && !reachesMajority(raft)) stepDown(raft);
   } else if (raft.leader !== null) {
     if (raft.leader.node === node && !isUp) loseLeader(raft);

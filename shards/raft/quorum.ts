@@ -57,12 +57,12 @@ export function commitWithoutLaggards(raft: Raft): boolean {
   return raft.commit > commit;
 }
 
-/** Whether there is no majority without a full disk, so that new records could not commit. */
+/** Whether there is no majority in sync without a full disk, so that new records could not commit. */
 export function lacksRoom(raft: Raft): boolean {
   if (!raft.followers.some(isFullVoter)) return false;
   return !isMajority(raft.membership.voters, (voter) => {
     const follower = raft.progressOf(voter);
-    return follower === undefined || (follower.reachable && !follower.isFull);
+    return follower === undefined || (follower.inSync && !follower.isFull);
   });
 }
 

@@ -41,6 +41,29 @@ for (const nodes of [2, 3]) {
   });
 }
 
+t.test('a full follower beside a stalled one stops only writes', async (t) => {
+  const { cluster, followers, replica, send, batchOf, readAll } = await stage();
+  const { term } = replica;
+  await fill(cluster, followers[0]);
+  followers[1].disk.extraLatencyMs = 1e7;
+  await send(batchOf('slow'));
+  await cluster.advance(60_000);
+  t.equal(await send(batchOf('refused')), 'KAFKA_STORAGE_ERROR');
+  t.same([replica.term, await readAll()], [term, ['0=before', '1=slow']]);
+});
+
+t.test('a follower that was full long ago is asked again when it becomes needed', async (t) => {
+  const { cluster, followers, replica, send, batchOf } = await stage();
+  const relieve = await fill(cluster, followers[0]);
+  await cluster.run(replica.confirmLeadership());
+  await cluster.advance(1000);
+  relieve();
+  await cluster.advance(10_000);
+  followers[1].kill();
+  await cluster.advance(1000);
+  t.equal(await send(batchOf('after')), 'NONE');
+});
+
 t.test('a full follower that is not needed stops nothing, and keeps its reserve', async (t) => {
   const { cluster, followers, group, send, batchOf } = await stage();
   await fill(cluster, followers[0]);

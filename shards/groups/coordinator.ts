@@ -48,6 +48,7 @@ export class Coordinator implements GroupHost {
   readonly writes: Writes;
   readonly live = new Map<string, AnyGroup>();
   unstoredBytes = 0;
+  isClosed = false;
   /** Questions to transaction coordinators. A marker that comes meanwhile may end the transaction asked about. */
   readonly verifications = new Set<{ readonly producerId: number; isOutdated: boolean }>();
   /** Whether the log has caught up with the live groups as they are now. False means that it never will. */
@@ -135,6 +136,7 @@ export class Coordinator implements GroupHost {
   }
 
   close(): void {
+    this.isClosed = true;
     this.caughtUp = Promise.resolve(false);
     for (const group of this.live.values()) group.close();
     this.live.clear();

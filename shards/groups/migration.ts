@@ -22,6 +22,13 @@ function cannotUpgrade(reason: string): Refusal {
   );
 }
 
+/** Those of `partitions` that nobody has taken yet. */
+function claim(taken: Set<number>, partitions: ReadonlySet<number>): number[] {
+  const free = sorted(partitions).filter((partition) => !taken.has(partition));
+  for (const partition of free) taken.add(partition);
+  return free;
+}
+
 function convertMember(group: ClassicGroup, member: ClassicMember, taken: Set<number>): ConsumerRecord {
   const subscription = subscriptionOf(member.protocols, group.protocolName);
   const assignment =
@@ -30,10 +37,7 @@ function convertMember(group: ClassicGroup, member: ClassicMember, taken: Set<nu
       : ConsumerProtocolAssignment.parse(member.assignment);
   if (subscription === null || assignment === null) throw cannotUpgrade('they are not ordinary consumers');
   if (assignment.userData?.length) throw cannotUpgrade('their assignor passes them data of its own');
-  const assigned = sorted(fromNames(group.host.view, assignment.assignedPartitions)).filter(
-    (partition) => !taken.has(partition),
-  );
-  for (const partition of assigned) taken.add(partition);
+  const assigned = claim(taken, fromNames(group.host.view, assignment.assignedPartitions));
   const { epoch } = group;
   const progress = { epoch, previousEpoch: epoch, gainedEpoch: epoch, target: assigned, assigned, revoking: [] };
   return { kind: 'consumer', ...classicProfile(member, subscription), ...progress };
@@ -50,6 +54,11 @@ export function upgrade(group: ClassicGroup): ConsumerGroup {
   if (members.size > 0 && group.protocolType !== CONSUMER_PROTOCOL_TYPE) throw cannotUpgrade('they are not consumers');
   const taken = new Set<number>();
   const records = [...members.values()].map((member) => convertMember(group, member, taken));
+  // Between the two rounds of a cooperative rebalance, a member still reads partitions that are assigned to nobody.
+  for (const record of records) {
+    const owned = subscriptionOf(record.classic?.protocols ?? [], group.protocolName)?.ownedPartitions ?? [];
+    record.revoking = claim(taken, fromNames(host.view, owned));
+  }
   host.requireRoom(totalBytes(records) - totalBytes([...members.values()]));
   const upgraded = new ConsumerGroup(host, group.id, group.epoch);
   upgraded.horizon = host.view.counters.nextGroup;

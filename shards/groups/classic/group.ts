@@ -35,6 +35,8 @@ export class ClassicGroup extends Group<ClassicMember> {
   leaderId: string | null = null;
   /** Ids that were offered to clients which have yet to join with them. */
   readonly offeredIds = new Map<string, Deadline>();
+  /** How many members offer each protocol, so that a join need not ask them all. */
+  private readonly offers = new Map<string, number>();
   private readonly phaseEnd = this.deadline(() => this.endPhase());
   /** A new group's wait for more members. */
   private readonly gathering = this.deadline(() => this.completeJoinIfReady());
@@ -100,7 +102,24 @@ export class ClassicGroup extends Group<ClassicMember> {
     });
     const member: ClassicMember = { ...record, session, joining: null, syncing: null, hasSynced: false };
     this.add(member);
+    this.countOffers(member, 1);
     return member;
+  }
+
+  update(member: ClassicMember, record: ClassicRecord): void {
+    this.countOffers(member, -1);
+    this.touch(Object.assign(member, record, { instanceId: member.instanceId }));
+    this.countOffers(member, 1);
+  }
+
+  override remove(member: ClassicMember): void {
+    this.countOffers(member, -1);
+    super.remove(member);
+  }
+
+  isOfferedByAll(name: string, except: ClassicMember | undefined): boolean {
+    const isExcused = except !== undefined && metadataFor(except.protocols, name) === undefined;
+    return (this.offers.get(name) ?? 0) + Number(isExcused) === this.members.size;
   }
 
   offerId(memberId: string, timeoutMs: number): void {
@@ -184,6 +203,14 @@ export class ClassicGroup extends Group<ClassicMember> {
     this.phaseEnd.clear();
     this.gathering.clear();
     super.close();
+  }
+
+  private countOffers({ protocols }: ClassicMember, change: 1 | -1): void {
+    for (const name of new Set(protocols.map((protocol) => protocol.name))) {
+      const count = (this.offers.get(name) ?? 0) + change;
+      if (count === 0) this.offers.delete(name);
+      else this.offers.set(name, count);
+    }
   }
 
   private enter(phase: Phase): void {

@@ -45,11 +45,7 @@ function findPrevious(group: ClassicGroup, { memberId, groupInstanceId }: JoinRe
 function checkAdmission(group: ClassicGroup, request: JoinRequest, previous: ClassicMember | undefined): void {
   const isForeign = group.members.size > 0 && request.protocolType !== group.protocolType;
   if (isForeign || request.protocolType === '') throw new Refusal(ErrorCode.inconsistentGroupProtocol);
-  const others = [...group.members.values()].filter((member) => member !== previous);
-  requireCommonProtocol(
-    request.protocols,
-    others.map(({ protocols }) => protocols),
-  );
+  requireCommonProtocol(request.protocols, (name) => group.isOfferedByAll(name, previous));
   const size = group.members.size + (request.memberId === '' ? group.offeredIds.size : 0);
   if (previous === undefined && size >= group.host.settings['group.max.size'])
     throw new Refusal(ErrorCode.groupMaxSizeReached);
@@ -75,7 +71,7 @@ function rejoin(
     member.sessionTimeoutMs !== record.sessionTimeoutMs ||
     member.rebalanceTimeoutMs !== record.rebalanceTimeoutMs
   ) {
-    group.touch(Object.assign(member, record, { instanceId: member.instanceId }));
+    group.update(member, record);
   }
   // The leader rejoins to assign again, for instance after a topic has grown. Anyone else has missed a response.
   const missedResponse =

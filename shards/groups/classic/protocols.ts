@@ -10,15 +10,13 @@ export function metadataFor(protocols: Protocols, name: string | null): Buffer |
   return protocols.find((protocol) => protocol.name === name)?.metadata;
 }
 
-function commonNames(protocols: Protocols, others: readonly Protocols[]): string[] {
-  return protocols
-    .map(({ name }) => name)
-    .filter((name) => others.every((other) => metadataFor(other, name) !== undefined));
+export function allOffer(offers: readonly Protocols[], name: string): boolean {
+  return offers.every((protocols) => metadataFor(protocols, name) !== undefined);
 }
 
-export function requireCommonProtocol(protocols: Protocols, others: readonly Protocols[]): void {
+export function requireCommonProtocol(protocols: Protocols, isCommon: (name: string) => boolean): void {
   if (protocols.length > MAX_PROTOCOLS) throw new Refusal(ErrorCode.invalidRequest);
-  if (commonNames(protocols, others).length === 0) throw new Refusal(ErrorCode.inconsistentGroupProtocol);
+  if (!protocols.some(({ name }) => isCommon(name))) throw new Refusal(ErrorCode.inconsistentGroupProtocol);
 }
 
 /** The name that most often comes first; of equals, the one seen first. */
@@ -30,7 +28,7 @@ export function mostVoted<Name>(votes: Iterable<Name>): Name | undefined {
 
 /** Each member votes for the first of its protocols that all of them offer. Null without members. */
 export function selectProtocol(offers: readonly Protocols[]): string | null {
-  const candidates = new Set(commonNames(offers[0] ?? [], offers));
+  const candidates = new Set(offers[0]?.map(({ name }) => name).filter((name) => allOffer(offers, name)));
   return mostVoted(offers.map((protocols) => protocols.find(({ name }) => candidates.has(name))?.name)) ?? null;
 }
 

@@ -41,8 +41,8 @@ function assign(group: ClassicGroup, assignments: SyncRequest['assignments']): v
 export function sync(group: ClassicGroup, request: SyncRequest): SyncResponse | Promise<SyncResponse> {
   const member = group.identify(request.memberId, request.groupInstanceId);
   group.checkGeneration(request.generationId);
-  checkProtocol(request, group.protocolType, group.protocolName);
   if (group.phase === 'PreparingRebalance') return { errorCode: ErrorCode.rebalanceInProgress };
+  checkProtocol(request, group.protocolType, group.protocolName);
   if (group.phase === 'CompletingRebalance' && member.id === group.leaderId) assign(group, request.assignments);
   if (group.phase === 'Stable') return handOut(group, member);
   // Only the leader's count, and nothing limits what a waiting request holds.

@@ -4,7 +4,7 @@ import { ErrorCode } from '../../../ipc/kafka/error-codes.js';
 import type { Client } from '../../messages/groups.js';
 import type { JoinResponse, SyncResponse } from '../classic/group.js';
 import { type JoinRequest, needsIdFirst, recordOf } from '../classic/join.js';
-import { requireCommonProtocol, type Subscription, subscriptionOf } from '../classic/protocols.js';
+import { allOffer, requireCommonProtocol, type Subscription, subscriptionOf } from '../classic/protocols.js';
 import { checkProtocol, type HeartbeatRequest, type SyncRequest } from '../classic/sync.js';
 import { Refusal } from '../refusal.js';
 import type { ClassicRecord, Protocols } from '../state/records.js';
@@ -38,7 +38,7 @@ export function joinAsClassic(group: ConsumerGroup, request: JoinRequest, client
   const others = [...group.members.values()].flatMap((member) =>
     member === previous || member.classic === null ? [] : [member.classic.protocols],
   );
-  requireCommonProtocol(request.protocols, others);
+  requireCommonProtocol(request.protocols, (name) => allOffer(others, name));
   const subscription = request.protocolType === CONSUMER_PROTOCOL_TYPE ? subscriptionOf(request.protocols) : null;
   if (subscription === null) throw new Refusal(ErrorCode.inconsistentGroupProtocol);
 

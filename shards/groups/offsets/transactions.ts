@@ -46,6 +46,8 @@ export async function commitInTransaction(
   }
   coordinator.verifications.delete(verification);
   if (errorCode !== ErrorCode.none) return { errorCode: asCommitError(errorCode) };
+  // It has no members any more, and the client would abort on hearing that.
+  if (coordinator.isClosed) return { errorCode: ErrorCode.notCoordinator };
 
   // Only now, so that no rebalance can come between this check and the offsets' place in the log.
   checkCommit(coordinator, request);

@@ -197,3 +197,20 @@ t.test("ids that are never taken up count toward the coordinator's limit until t
   await rig.clock.advance(10_001);
   t.equal(await ask('c'), 'MEMBER_ID_REQUIRED');
 });
+
+t.test('a protocol must be one that all other members offer now', async (t) => {
+  const rig = new GroupRig();
+  const offering = (...names) => ({ protocols: names.map((name) => ({ name, metadata: Buffer.alloc(0) })) });
+  const [first, second] = await rig.form(offering('a', 'a'), offering('a', 'b'));
+  const tryJoin = async (fields) => (await rig.call('JoinGroup', { ...first.fields, groupId: 'g', ...fields })).error;
+  t.equal(await tryJoin(offering('b')), 'INCONSISTENT_GROUP_PROTOCOL');
+  Object.assign(first.fields, offering('b'));
+  const joining = first.join();
+  await rig.clock.advance(10);
+  const sync = await rig.call('SyncGroup', { ...second.identity, protocolName: 'b', assignments: [] });
+  t.equal(sync.error, 'REBALANCE_IN_PROGRESS');
+  t.match(await rig.clock.run(Promise.all([joining, second.join()])), [{ protocolName: 'b' }, { protocolName: 'b' }]);
+  t.equal(await tryJoin(offering('a')), 'INCONSISTENT_GROUP_PROTOCOL');
+  await first.leave();
+  t.equal(await tryJoin(offering('a')), 'MEMBER_ID_REQUIRED');
+});

@@ -98,3 +98,14 @@ t.test('a group that cannot be converted is left as it is, until it is empty', a
     t.equal((await modern.heartbeat()).error, 'NONE');
   }
 });
+
+t.test('what a cooperative member has yet to give up goes to nobody else when the group moves on', async (t) => {
+  const rig = new GroupRig();
+  const [classic] = await rig.form({ ...classicWith([0, 1]), protocols: protocolsOwning([0, 1, 2, 3]) });
+  const modern = new Consumer(rig, 'modern');
+  await settle([modern]);
+  t.same(modern.owned, []);
+  await rejoin(classic, [0, 1]);
+  await settle([modern]);
+  t.same(modern.owned, ['orders-2', 'orders-3']);
+});

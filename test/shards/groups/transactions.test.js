@@ -93,3 +93,12 @@ t.test('a producer that names its member is checked as that member', async (t) =
   t.equal(await hold(rig, 1, { memberId: 'stranger', generationId: 1 }), 'UNKNOWN_MEMBER_ID');
   t.same([await hold(rig, 1, { memberId: 'member', generationId: 1 }), await hold(rig, 1, {}, 2)], ['NONE', 'NONE']);
 });
+
+t.test('a member whose coordinator moves during verification is sent to the new one', async (t) => {
+  const rig = setUp();
+  const [member] = await rig.form({});
+  rig.verify = () => Promise.resolve().then(() => rig.replica.failOver() ?? ErrorCode.none);
+  t.equal(await hold(rig, 1, member.identity), 'NOT_COORDINATOR');
+  rig.verify = () => ErrorCode.none;
+  t.equal(await hold(rig, 1, member.identity), 'NONE');
+});

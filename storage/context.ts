@@ -5,10 +5,13 @@ import { PageCache } from './cache/pages.js';
 import { WriteBehind } from './cache/write-behind.js';
 import type { Disk } from './disk/disk.js';
 import type { Journal } from './journal/journal.js';
+import { Ration } from './ration.js';
 import { SEGMENT_DIRECTORY } from './segments/format.js';
 import { IndexCache } from './segments/index-cache.js';
 import type { Sizes } from './sizes.js';
 import type { Statistics } from './statistics.js';
+
+const SEARCHING_MS_PER_TURN = 20;
 
 export interface Surroundings {
   readonly disk: Disk;
@@ -20,6 +23,8 @@ export interface Surroundings {
 /** What the segments of one store share. */
 export interface SegmentContext extends Surroundings, FileContext {
   readonly indexes: IndexCache;
+  /** For searches by time. */
+  readonly searching: Ration;
 }
 
 /** What the logs of one store share. */
@@ -35,5 +40,6 @@ export interface Context extends SegmentContext {
 export function segmentContext({ disk, clock, sizes, logger }: Surroundings, background: Background): SegmentContext {
   const cache = new PageCache(disk, sizes);
   const writeBehind = new WriteBehind(cache, disk, background, SEGMENT_DIRECTORY, sizes);
-  return { disk, clock, sizes, logger, background, cache, writeBehind, indexes: new IndexCache(sizes) };
+  const searching = new Ration(clock, SEARCHING_MS_PER_TURN);
+  return { disk, clock, sizes, logger, background, cache, writeBehind, searching, indexes: new IndexCache(sizes) };
 }

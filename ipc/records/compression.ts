@@ -73,9 +73,13 @@ function inflateLz4(data: Buffer): Buffer {
   reader.skip(flags & Lz4Flag.contentSize ? 9 : 1);
 
   let boundBytes = 0;
+  let wasEmpty = false;
   for (let header = data.readUInt32LE(reader.skip(4)); header !== 0; header = data.readUInt32LE(reader.skip(4))) {
     const blockBytes = header & 0x7fffffff;
     const isStored = blockBytes !== header;
+    // The library stops at an empty block, and consumers do not.
+    if (wasEmpty) throw new RangeError('a block follows an empty one');
+    wasEmpty = blockBytes === (isStored ? 0 : 1);
     boundBytes += isStored ? blockBytes : Math.min(maxBlockBytes, blockBytes * LZ4_BEST_RATIO);
     reader.skip(blockBytes + (flags & Lz4Flag.blockChecksums ? 4 : 0));
   }

@@ -3,6 +3,10 @@ import { DecodeError } from '../codec/reader.js';
 import * as batch from './batch.js';
 import { inflate } from './compression.js';
 
+/** Java consumers fail on longer varints. */
+const MOST_INT_BYTES = 5;
+const MOST_LONG_BYTES = 10;
+
 export interface RecordHeader {
   readonly key: string;
   readonly value: Buffer | null;
@@ -64,7 +68,7 @@ export class RecordCursor {
     const recordEnd = this.position + recordBytes;
     if (recordEnd > this.end) throw new DecodeError(`record ${this.index} runs past the end of the batch`);
     this.position++; // The attributes, which are unused.
-    const timestampDelta = this.varint();
+    const timestampDelta = this.varint(MOST_LONG_BYTES);
     this.timestamp = this.hasLogAppendTime ? this.baseTimestamp : this.baseTimestamp + timestampDelta;
     this.offset = this.baseOffset + this.varint();
     this.contentAt = this.position;
@@ -125,25 +129,25 @@ export class RecordCursor {
   }
 
   /** A zigzag varint. One and two bytes, the usual sizes, stay in integer arithmetic. */
-  private varint(): number {
+  private varint(mostBytes = MOST_INT_BYTES): number {
     const { data, position } = this;
-    if (position + 1 >= this.end) return this.longVarint();
+    if (position + 1 >= this.end) return this.longVarint(mostBytes);
     let zigzag = data[position] as number;
     if (zigzag < 0x80) {
       this.position = position + 1;
     } else {
       const second = data[position + 1] as number;
-      if (second >= 0x80) return this.longVarint();
+      if (second >= 0x80) return this.longVarint(mostBytes);
       zigzag = (zigzag & 0x7f) | (second << 7);
       this.position = position + 2;
     }
     return (zigzag >>> 1) ^ -(zigzag & 1);
   }
 
-  private longVarint(): number {
+  private longVarint(mostBytes: number): number {
     const isNegative = ((this.data[this.position] as number) & 1) === 1;
     let magnitude = 0;
-    for (let index = 0, scale = 64; index < 10 && this.position < this.end; index++) {
+    for (let index = 0, scale = 64; index < mostBytes && this.position < this.end; index++) {
       const byte = this.data[this.position++] as number;
       if (index === 0) {
         magnitude = (byte & 0x7f) >> 1;

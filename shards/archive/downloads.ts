@@ -6,6 +6,7 @@ import type { PageCache } from '../../storage/cache/pages.js';
 import { checksumOf } from '../../storage/checksummed.js';
 import type { DiskCache } from '../../storage/objects/disk-cache.js';
 import { type ObjectStore, StoreError } from '../../storage/objects/object-store.js';
+import type { Ration } from '../../storage/ration.js';
 import type { Sizes } from '../../storage/sizes.js';
 import { extentKey } from './layout.js';
 import { LoadedOnce } from './loaded-once.js';
@@ -28,7 +29,7 @@ const READ_AHEAD_SHARE = 7 / 8;
 interface Host {
   readonly clock: Clock;
   readonly sizes: Sizes;
-  readonly store: { readonly context: { readonly cache: PageCache } };
+  readonly store: { readonly context: { readonly cache: PageCache; readonly searching: Ration } };
 }
 
 function decodedBytes({ indexBytes }: Extent): number {
@@ -71,6 +72,10 @@ export class Downloads {
     this.chunks = new LoadedOnce(chunkCacheBytes, (bytes) => host.clock.soon(() => bytes.release()));
     this.indexes = new LoadedOnce(indexCacheBytes);
     this.pages = new LoadedOnce(indexCacheBytes);
+  }
+
+  get searching(): Ration {
+    return this.host.store.context.searching;
   }
 
   /** Notes a sequential read, and says how many chunks to get at a time for it, so that all such readers fit in memory. */

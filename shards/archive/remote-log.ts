@@ -1,8 +1,8 @@
 import { type Pieces, sliceOf } from '../../ipc/codec/pieces.js';
 import * as batch from '../../ipc/records/batch.js';
 import { BatchWalk } from '../../ipc/records/batch-walk.js';
-import { RecordCursor } from '../../ipc/records/cursor.js';
 import { asKafka, type KafkaOffset } from '../../storage/offsets.js';
+import { firstAt, highestTime } from '../../storage/records/times.js';
 import type { Downloads } from './downloads.js';
 import type { Extent, Manifest } from './manifest.js';
 import { walk } from './pages.js';
@@ -18,19 +18,6 @@ interface Located {
   readonly extent: Extent;
   readonly index: ObjectIndex;
   readonly chunk: Chunk;
-}
-
-/** The records of a chunk at or after `from`, in batches that reach `timestamp`. */
-function* timesIn(pieces: Pieces, from: KafkaOffset, timestamp: number): Generator<TimedOffset> {
-  const chunk = Buffer.concat(pieces);
-  const cursor = new RecordCursor();
-  for (let at = 0; at < chunk.length; at += batch.batchBytes(chunk, at)) {
-    if (batch.endOffset(chunk, at) <= from || batch.maxTimestamp(chunk, at) < timestamp) continue;
-    const leaderEpoch = batch.leaderEpoch(chunk, at);
-    for (cursor.open(chunk, at); cursor.next();) {
-      if (cursor.offset >= from) yield { offset: asKafka(cursor.offset), timestamp: cursor.timestamp, leaderEpoch };
-    }
-  }
 }
 
 /**
@@ -107,9 +94,8 @@ export class RemoteLog {
 
   async offsetForTime(timestamp: number, from: KafkaOffset): Promise<TimedOffset | null> {
     for await (const { extent, chunk } of this.chunks(from, timestamp)) {
-      for (const found of timesIn(await this.downloads.chunk(this.folder, extent, chunk), from, timestamp)) {
-        if (found.timestamp >= timestamp) return found;
-      }
+      const found = await this.inspect(extent, chunk, (batches) => firstAt(batches, from, timestamp));
+      if (found !== null) return { offset: found.offset, timestamp: found.timestamp, leaderEpoch: found.term };
     }
     return null;
   }
@@ -127,9 +113,7 @@ export class RemoteLog {
       const [first, ...others] = chunks.filter(({ endOffset }) => endOffset > from);
       if (first === undefined) continue;
       highest = Math.max(highest, ...others.map(({ maxTimestamp }) => maxTimestamp));
-      for (const { timestamp } of timesIn(await this.downloads.chunk(this.folder, extent, first), from, highest)) {
-        highest = Math.max(highest, timestamp);
-      }
+      highest = Math.max(highest, await this.inspect(extent, first, (batches) => highestTime(batches, from)));
     }
     return this.offsetForTime(highest, from);
   }
@@ -155,5 +139,12 @@ export class RemoteLog {
         if (chunk.endOffset > from && chunk.maxTimestamp >= timestamp) yield { extent, index, chunk };
       }
     }
+  }
+
+  private async inspect<T>(extent: Extent, chunk: Chunk, look: (batches: Buffer) => T): Promise<T> {
+    const { downloads, folder } = this;
+    await downloads.searching.wait();
+    const batches = Buffer.concat(await downloads.chunk(folder, extent, chunk));
+    return downloads.searching.spend(() => look(batches));
   }
 }

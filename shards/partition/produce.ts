@@ -3,6 +3,7 @@ import { Deadlines } from '../../ipc/deadlines.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import { BATCH_HEADER_BYTES, Compression, compression as compressionOf } from '../../ipc/records/batch.js';
 import { warmAhead } from '../../ipc/warm.js';
+import { Ration } from '../../storage/ration.js';
 import { recodeBatch } from '../../storage/records/recode.js';
 import { type Fault, validateBatch } from '../../storage/records/validate.js';
 import { AppendBatches } from '../messages/partitions.js';
@@ -16,7 +17,6 @@ const TIMEOUT_GRAIN_MS = 500;
 /** Clients that ask for `acks=1` often send a timeout of 0, since Kafka does not wait for them. */
 const MIN_TIMEOUT_MS = 1000;
 const MAX_TIMEOUT_MS = 300_000;
-/** A few kilobytes can inflate to 64 MiB. A shard that stayed on them much longer would be taken for dead. */
 const INFLATING_MS_PER_TURN = 500;
 
 const ERROR_OF: Record<Fault, number> = {
@@ -26,21 +26,12 @@ const ERROR_OF: Record<Fault, number> = {
   badTimestamp: ErrorCode.invalidTimestamp,
 };
 
-/** Starts compressed batches for as long as this turn of the loop has time for them. */
+/** Starts batches that need a codec for as long as this turn of the loop has time for them. */
 function rationed(clock: Clock): typeof start {
-  let spentMs = 0;
-  const renew = (): void => {
-    spentMs = 0;
-  };
+  const ration = new Ration(clock, INFLATING_MS_PER_TURN);
   return (partition, append, records, nowMs) => {
-    const startedMs = clock.monotonic();
-    if (spentMs < INFLATING_MS_PER_TURN) {
-      if (spentMs === 0) clock.soon(renew);
-      start(partition, append, records, nowMs);
-      spentMs += clock.monotonic() - startedMs;
-      return;
-    }
-    if (partition !== undefined) partition.refusedAtMs = startedMs;
+    if (!ration.isSpent) return ration.spend(() => start(partition, append, records, nowMs));
+    if (partition !== undefined) partition.refusedAtMs = clock.monotonic();
     // Every producer retries after this error.
     append.fail(ErrorCode.notEnoughReplicas, 'the shard is busy with other compressed batches');
   };
@@ -59,7 +50,8 @@ export function serveAppends(shard: Shard, partitions: Partitions): void {
       const partition = targets[index];
       const { records } = batches[index] as (typeof batches)[number];
       const isCompressed = records.length >= BATCH_HEADER_BYTES && compressionOf(records) !== Compression.none;
-      (isCompressed ? startCompressed : start)(partition, new Append(request, partition), records, nowMs);
+      const needsCodec = isCompressed || (partition?.compression ?? Compression.none) !== Compression.none;
+      (needsCodec ? startCompressed : start)(partition, new Append(request, partition), records, nowMs);
     }
     if (request.open > 1) {
       request.deadline = deadlines.add(request, Math.min(Math.max(timeoutMs, MIN_TIMEOUT_MS), MAX_TIMEOUT_MS));

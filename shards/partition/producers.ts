@@ -10,6 +10,8 @@ export const MAX_PRODUCERS = 50_000;
 /** A partition's producers as its leader sees them: the applied state under an overlay of pending batches. */
 export class Producers {
   private readonly pending = new Map<number, Producer>();
+  /** Those of them that the applied state lacks. */
+  private readonly newcomers = new Set<number>();
   /** When this replica last saw each write. Records can carry any time, so theirs counts only after a restart. */
   private readonly seenAtMs = new Map<number, number>();
   private isExpiring = false;
@@ -20,7 +22,7 @@ export class Producers {
   ) {}
 
   get isFull(): boolean {
-    return this.machine.state.producers.size >= MAX_PRODUCERS;
+    return this.machine.state.producers.size + this.newcomers.size >= MAX_PRODUCERS;
   }
 
   get hasOpenTransaction(): boolean {
@@ -40,17 +42,20 @@ export class Producers {
   onAppended(before: Producer | undefined, records: Buffer, baseOffset: KafkaOffset): void {
     const after = afterBatch(before, records, baseOffset);
     this.pending.set(after.id, after);
+    if (before === undefined) this.newcomers.add(after.id);
   }
 
   onApplied(records: Buffer): void {
     const id = batch.producerId(records);
     if (id < 0) return;
     this.seenAtMs.set(id, this.clock.now());
+    if (this.newcomers.size > 0) this.newcomers.delete(id);
     if (this.pending.get(id)?.lastOffset === batch.baseOffset(records)) this.pending.delete(id);
   }
 
   dropPending(): void {
     this.pending.clear();
+    this.newcomers.clear();
   }
 
   /** No transaction that ends after a marker of producer `id` at `markerOffset` begins below this. */

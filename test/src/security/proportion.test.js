@@ -8,6 +8,7 @@ import { CreateTopics } from '#ipc/kafka/apis/create-topics.js';
 import { DeleteRecords } from '#ipc/kafka/apis/delete-records.js';
 import { Fetch } from '#ipc/kafka/apis/fetch.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
+import { Compression } from '#ipc/records/batch.js';
 import { buildBatch } from '#ipc/records/build.js';
 import { Placer } from '#shards/controller/placement/choose.js';
 import { serveAppends } from '#shards/partition/produce.js';
@@ -111,6 +112,8 @@ t.test('a shard that has spent long on inflating asks for a retry, until its nex
   const { messageTooLarge: examined, notEnoughReplicas: retry } = ErrorCode;
   t.same(produce('gzip', 'gzip', 'gzip', 'gzip'), [examined, examined, examined, retry]);
   t.same(produce('gzip', 'none'), [retry, examined]);
+  partition.compression = Compression.gzip;
+  t.same(produce('none'), [retry], 'compressing counts too');
   t.ok(partition.refusedAtMs > 0, "so that a new producer's later batch cannot overtake");
   for (const action of endOfTurn.splice(0)) action();
   t.same(produce('gzip'), [examined]);

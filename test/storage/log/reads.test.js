@@ -2,6 +2,7 @@ import assert from 'node:assert';
 import * as fc from 'fast-check';
 import t from 'tap';
 import { buildBatch } from '#ipc/records/build.js';
+import { RecordCursor } from '#ipc/records/cursor.js';
 import { batchesOf, readRecords } from '#ipc/records/read.js';
 import { entrySize, entrySpan } from '#storage/log/entry.js';
 import { abortOf, batchOf, consume, inTransaction, padded, readOnce, StorageNode } from '../../support/store.js';
@@ -189,4 +190,26 @@ t.test('new records stay in memory once readers have been seen to come late, and
   t.equal(await missesOf(await filled()), 0);
   await node.clock.advance(601_000);
   t.notOk(cache.expectsReader(-Infinity));
+});
+
+t.test('a search by time inflates few batches, and waits for a turn with time for that', async (t) => {
+  const node = await StorageNode.started();
+  const log = node.create(1);
+  await node.write(log, [timed([900, 1], 'gzip'), ...Array.from({ length: 30 }, (_, i) => timed([10 + i], 'gzip'))]);
+  log.raiseStart(1);
+  const opened = t.capture(RecordCursor.prototype, 'open', RecordCursor.prototype.open);
+  t.match(await node.run(log.offsetOfMaxTimestamp()), { offset: 31, timestamp: 39 });
+  t.equal(opened().length, 4, 'the first batch, which begins before the start, three times, and then the last');
+
+  const { searching } = log.context;
+  const spend = searching.spend.bind(searching);
+  const wasSpent = [];
+  searching.spend = (action) => {
+    wasSpent.push(searching.isSpent);
+    const result = spend(action);
+    searching.spentMs = Infinity;
+    return result;
+  };
+  await node.run(Promise.all([20, 25, 30].map((timestamp) => log.offsetForTime(timestamp))));
+  t.same(new Set(wasSpent), new Set([false]));
 });

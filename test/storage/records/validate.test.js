@@ -1,8 +1,16 @@
 import assert from 'node:assert';
 import * as fc from 'fast-check';
 import t from 'tap';
-import { BATCH_HEADER_BYTES, Field, isIntactBatch, maxTimestamp, recordCount } from '#ipc/records/batch.js';
+import {
+  BATCH_HEADER_BYTES,
+  Compression,
+  Field,
+  isIntactBatch,
+  maxTimestamp,
+  recordCount,
+} from '#ipc/records/batch.js';
 import { buildBatch } from '#ipc/records/build.js';
+import { deflate } from '#ipc/records/compression.js';
 import { readRecords } from '#ipc/records/read.js';
 import { validateBatch } from '#storage/records/validate.js';
 import { altered, withBody, withMaxTimestamp } from '../../support/batches.js';
@@ -73,4 +81,13 @@ t.test('whatever is done to its records, a batch is either refused or can be rea
   await fc.assert(property, { seed: 5, numRuns: 1500 });
   t.ok(refused > 1000);
   t.equal(faultOf(withBody(good(), 'gzip', (body) => body)), 'invalid');
+});
+
+t.test('what consumers could not read is refused: overlong lengths, and LZ4 blocks after an empty one', (t) => {
+  const overlong = (body) => Buffer.concat([Buffer.of(body[0] | 0x80, 0x80, 0x80, 0x80, 0x80, 0), body.subarray(1)]);
+  const emptyThenJunk = Buffer.from('0100000000' + '03000000ffffff' + '00000000', 'hex');
+  const padded = (body) => Buffer.concat([deflate(Compression.lz4, body).subarray(0, -4), emptyThenJunk]);
+  t.equal(faultOf(withBody(good(), 'none', overlong)), 'invalid');
+  t.equal(faultOf(withBody(good(), 'lz4', padded)), 'invalid');
+  t.end();
 });

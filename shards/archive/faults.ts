@@ -40,8 +40,8 @@ export class Faults {
   }
 
   /** An object may be removed while it is being read, if retention has moved meanwhile. */
-  reportUnlessExpired(error: unknown, hasStartMoved: boolean): void {
-    if (!(error instanceof ObjectDamage && hasStartMoved)) this.report(error);
+  reportUnlessExpired(error: unknown, mayHaveExpired: boolean): void {
+    if (!(error instanceof ObjectDamage && mayHaveExpired)) this.report(error);
   }
 
   say(subject: string, message: string): void {

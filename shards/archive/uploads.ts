@@ -61,14 +61,17 @@ export class Uploads implements ArchiveEvents {
   private async runRound(archiver: Archiver): Promise<void> {
     const { faults, shard } = this.bucket;
     this.running.add(archiver);
-    const { revision } = archiver.archive.manifest;
+    const { manifest, replica } = archiver.archive;
+    const { tenure } = replica;
     try {
       await archiver.runRound();
       this.pauseMs = 0;
     } catch (error) {
-      faults.report(error);
+      // A successor may have removed what this round's manifest lists.
+      const isDeposed = replica.tenure !== tenure;
+      faults.reportUnlessExpired(error, isDeposed);
       const nowMs = shard.clock.monotonic();
-      if (error instanceof ObjectDamage) this.restingUntilMs.set(archiver, nowMs + DAMAGE_PAUSE_MS);
+      if (error instanceof ObjectDamage) this.restingUntilMs.set(archiver, nowMs + (isDeposed ? 0 : DAMAGE_PAUSE_MS));
       else if (nowMs >= this.pausedUntilMs) {
         this.pauseMs = Math.min(LONGEST_PAUSE_MS, Math.max(FIRST_PAUSE_MS, 2 * this.pauseMs));
         this.pausedUntilMs = nowMs + this.pauseMs;
@@ -76,7 +79,7 @@ export class Uploads implements ArchiveEvents {
     }
     this.running.delete(archiver);
     // Only after progress, so that a round that can do nothing waits for the next tick.
-    if (archiver.archive.manifest.revision > revision) this.offer(archiver);
+    if (archiver.archive.manifest.revision > manifest.revision) this.offer(archiver);
     this.startRounds();
   }
 }

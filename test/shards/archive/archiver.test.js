@@ -1,6 +1,8 @@
 import t from 'tap';
 import { Fetch } from '#ipc/kafka/apis/fetch.js';
 import { ErrorCode } from '#ipc/kafka/error-codes.js';
+import { Archiver } from '#shards/archive/archiver.js';
+import { ObjectDamage } from '#shards/archive/stored.js';
 import { SimulatedCluster } from '../../simulation/cluster.js';
 import { restoredFrom, withBucket } from '../../simulation/tiered.js';
 import { range, Stage } from './stage.js';
@@ -183,4 +185,22 @@ t.test('a node that is started without its store evicts nothing more, and says w
   t.ok(stage.leader.log.localStart <= 40);
   t.equal((await cluster.run(stage.consumer.fetchFrom(0, 0))).errorCode, ErrorCode.kafkaStorageError);
   t.match(stage.errors, { length: 1, 0: /Restart it with --tiered-storage/ });
+});
+
+t.test('a leader that is replaced during a round does not report what its successor has removed', async (t) => {
+  const stage = await Stage.create();
+  const [began, read] = [Promise.withResolvers(), Promise.withResolvers()];
+  const { runRound } = Archiver.prototype;
+  Archiver.prototype.runRound = () => {
+    Archiver.prototype.runRound = runRound;
+    began.resolve();
+    return read.promise;
+  };
+  await stage.write(5);
+  await stage.cluster.run(began.promise);
+  await stage.changeLeader();
+  read.reject(new ObjectDamage('an expired page', 'is missing'));
+  await stage.untilUploaded();
+  await stage.cluster.advance(1000);
+  t.same(stage.errors, []);
 });

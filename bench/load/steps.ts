@@ -9,7 +9,9 @@ import { Producer, type ProducerOptions } from './producer.js';
 import { routesOf } from './routes.js';
 import { SHAPES, type Shape } from './shapes.js';
 
-const FIRST_ANSWER_MS = 60_000;
+/** A partition's first writes make its files, fault in Kafka's indexes and set up its followers. */
+const FIRST_BATCHES = 8;
+const FIRST_ANSWERS_MS = 300_000;
 
 export async function producerOn(
   trial: Trial,
@@ -39,9 +41,16 @@ export async function measureProducer(
   producer: Producer,
   counter = (): number => producer.records,
 ): Promise<Window> {
-  // The followers of a thousand new partitions can take Kafka many seconds to set up.
-  const giveUpMs = performance.now() + FIRST_ANSWER_MS;
-  while (producer.records === 0 && performance.now() < giveUpMs) await sleep(10);
+  const firstRecords = FIRST_BATCHES * producer.shape.partitions * producer.shape.recordsPerBatch;
+  const giveUpMs = performance.now() + FIRST_ANSWERS_MS;
+  let hasEnded = false;
+  void producer.ended.then(() => {
+    hasEnded = true;
+  });
+  while (producer.records < firstRecords && !hasEnded) {
+    ensure(performance.now() < giveUpMs, `the first ${firstRecords} records took over ${FIRST_ANSWERS_MS / 1000} s`);
+    await sleep(10);
+  }
   await Promise.race([trial.leadIn(), producer.ended]);
   producer.latencies.reset();
   const window = await observe(trial.cluster.pids, counter, () => Promise.race([trial.duration(), producer.ended]));

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { Ledger } from '#bench/load/ledger.js';
 import { deal } from '#bench/load/routes.js';
+import { measureProducer } from '#bench/load/steps.js';
 import { toMarkdown } from '#bench/report/markdown.js';
 import { Results } from '#bench/report/results.js';
 import { SETS, selectScenarios } from '#bench/scenarios/index.js';
@@ -102,4 +103,12 @@ t.test('every connection gets work, and every partition a connection', async (t)
     [2, 4],
   ]);
   t.strictSame(deal([1, 2], 3), [[1], [2], [1]]);
+});
+
+t.test('measuring begins only once the partitions are past their first writes', async (t) => {
+  const producer = { shape: { partitions: 10, recordsPerBatch: 2 }, records: 20, ended: new Promise(() => {}) };
+  const trial = { leadIn: () => Promise.reject(new Error(`began after ${producer.records}`)) };
+  const measuring = measureProducer(trial, producer);
+  producer.records = 160;
+  await t.rejects(measuring, { message: 'began after 160' });
 });

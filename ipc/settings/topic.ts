@@ -141,7 +141,7 @@ export const TOPIC_SETTINGS = {
   'min.insync.replicas': topic(
     int(1),
     1,
-    'Writes are refused with fewer replicas in sync, unless that is all of them. A majority is always needed.',
+    'Writes are refused with fewer replicas in sync. It counts as at most the replication factor, and a majority is always needed.',
     'min.insync.replicas',
   ),
   preallocate: topic(flag, false, UNUSED, 'log.preallocate'),

@@ -41,11 +41,12 @@ function assign(group: ClassicGroup, assignments: SyncRequest['assignments']): v
 export function sync(group: ClassicGroup, request: SyncRequest): SyncResponse | Promise<SyncResponse> {
   const member = group.identify(request.memberId, request.groupInstanceId);
   group.checkGeneration(request.generationId);
+  // Before the protocol, unlike in Kafka: a downgrade can choose another than the member was told, and that error is fatal.
   if (group.phase === 'PreparingRebalance') return { errorCode: ErrorCode.rebalanceInProgress };
   checkProtocol(request, group.protocolType, group.protocolName);
   if (group.phase === 'CompletingRebalance' && member.id === group.leaderId) assign(group, request.assignments);
   if (group.phase === 'Stable') return handOut(group, member);
-  // Only the leader's count, and nothing limits what a waiting request holds.
+  // A follower's assignments are ignored, and no budget covers a request while it waits.
   request.assignments.length = 0;
   return new Promise((resolve) => {
     group.interrupt(member, ErrorCode.rebalanceInProgress);

@@ -99,6 +99,15 @@ export class Trial {
     return sleep(this.options.seconds * 1000, undefined, { ref: false });
   }
 
+  /** The measured time of a load. If `counter` has not moved by its end, it lasts until it does or the load ends. */
+  async durationOf(counter: () => number, ended: Promise<unknown>): Promise<void> {
+    const start = counter();
+    const lasts = (wait: Promise<void>): Promise<boolean> =>
+      Promise.race([wait.then(() => true), ended.then(() => false)]);
+    let isRunning = await lasts(this.duration());
+    while (isRunning && counter() === start) isRunning = await lasts(sleep(1));
+  }
+
   /** Runs `cleanup` after the trial, whether it passed or failed. */
   defer(cleanup: () => unknown): void {
     this.cleanups.push(cleanup);

@@ -13,6 +13,8 @@ import { SHAPES, type Shape } from './shapes.js';
 const FIRST_BATCHES = 8;
 const FIRST_ANSWERS_MS = 300_000;
 
+export const ENDED_EARLY = 'the load ended before it was measured; raise --max-gib';
+
 export async function producerOn(
   trial: Trial,
   topic: TopicMetadata,
@@ -53,9 +55,9 @@ export async function measureProducer(
   }
   await Promise.race([trial.leadIn(), producer.ended]);
   producer.latencies.reset();
-  const window = await observe(trial.cluster.pids, counter, () => Promise.race([trial.duration(), producer.ended]));
+  const window = await observe(trial.cluster.pids, counter, () => trial.durationOf(counter, producer.ended));
   await producer.finish();
-  ensure(window.count > 0, 'nothing happened in the measured time; raise --seconds or --max-gib');
+  ensure(window.count > 0, ENDED_EARLY);
   return window;
 }
 

@@ -1,6 +1,5 @@
 import { Latencies, type Measurement, observe, throughput } from '../measure.js';
 import type { Trial } from '../scenario.js';
-import { ensure } from './ledger.js';
 
 /** Has each worker repeat its step for the trial's time. For loads whose requests differ from one step to the next. */
 export async function measureSteps(
@@ -23,12 +22,8 @@ export async function measureSteps(
   try {
     await Promise.race([trial.leadIn(), working]);
     latencies.reset();
-    const window = await observe(
-      trial.cluster.pids,
-      () => steps,
-      () => Promise.race([trial.duration(), working]),
-    );
-    ensure(window.count > 0, `no ${item} finished in the measured time; raise --seconds`);
+    const counter = (): number => steps;
+    const window = await observe(trial.cluster.pids, counter, () => trial.durationOf(counter, working));
     return [...throughput(window, item), ...latencies.measurements()];
   } finally {
     isRunning = false;

@@ -19,9 +19,10 @@ async function appendPlainly(trial: Trial): Promise<number> {
   const startMs = performance.now();
   const seconds = (): number => (performance.now() - startMs) / 1000;
   let bytes = 0;
-  for (; seconds() < trial.options.seconds && bytes < trial.budgetBytes; bytes += WRITE_BYTES) {
+  do {
     await disk.writeDurably(path, bytes, [block]);
-  }
+    bytes += WRITE_BYTES;
+  } while (seconds() < trial.options.seconds && bytes < trial.budgetBytes);
   return bytes / seconds();
 }
 

@@ -6,7 +6,7 @@ import { listOffsets } from '../../ipc/client/topics.js';
 import { type BucketLocation, parseStoreUrl } from '../../ipc/store-url.js';
 import { ensure } from '../load/ledger.js';
 import { randomBatch, SHAPES } from '../load/shapes.js';
-import { consumerOn, producerOn } from '../load/steps.js';
+import { consumerOn, ENDED_EARLY, producerOn } from '../load/steps.js';
 import { cost, type Measurement, observe, rate, usageOf, type Window } from '../measure.js';
 import { median } from '../report/results.js';
 import type { Scenario, Trial } from '../scenario.js';
@@ -163,7 +163,7 @@ async function produceBulk(trial: Trial, topic: TopicMetadata): Promise<Produced
   producer.saturate();
   await Promise.race([trial.leadIn(), producer.ended]);
   const first = await sample();
-  await Promise.race([trial.duration(), producer.ended]);
+  await trial.durationOf(() => producer.records, producer.ended);
   const last = await sample();
   await producer.finish();
   await uploadsEnded(trial);
@@ -171,7 +171,7 @@ async function produceBulk(trial: Trial, topic: TopicMetadata): Promise<Produced
   const [broker, store] = [await usageOf(pids), await usageOf(storePids)];
   await producer.ledger.verify(trial.client);
   const [records, seconds] = [last.records - first.records, (last.atMs - first.atMs) / 1000];
-  ensure(records > 0, 'nothing happened in the measured time; raise --seconds or --max-gib');
+  ensure(records > 0, ENDED_EARLY);
   const recordsBehind = Math.max(0, last.lagBytes - first.lagBytes) / STORED_BYTES_PER_RECORD;
   return {
     acknowledgedPerSecond: records / seconds,

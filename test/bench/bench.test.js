@@ -6,6 +6,7 @@ import { deal } from '#bench/load/routes.js';
 import { measureProducer } from '#bench/load/steps.js';
 import { toMarkdown } from '#bench/report/markdown.js';
 import { Results } from '#bench/report/results.js';
+import { Trial } from '#bench/scenario.js';
 import { SETS, selectScenarios } from '#bench/scenarios/index.js';
 import { untilNothingIsFreed } from '#bench/settle.js';
 import { buildBatch } from '#ipc/records/build.js';
@@ -35,9 +36,9 @@ t.test('a bench beside a peer reports ratios and leaves nothing behind', async (
   t.strictSame((await client.metadata(null)).topics, []);
 });
 
-t.test('the disk is measured beside the broker', async (t) => {
+t.test('the disk is measured beside the broker, however short the run', async (t) => {
   const cwd = t.testdir();
-  const run = await millrace('bench disk --seconds 0.01 --warm-up 0 --shards 1 --output out', { cwd });
+  const run = await millrace('bench disk --seconds 0.000001 --warm-up 0 --shards 1 --output out', { cwd });
   t.equal(run.status, 0, run.stderr);
   const { rows } = JSON.parse(readFileSync(join(cwd, 'out', 'results.json')));
   const [bulk, plain, share] = rows.map(({ runs }) => runs.Millrace[0]);
@@ -111,4 +112,23 @@ t.test('measuring begins only once the partitions are past their first writes', 
   const measuring = measureProducer(trial, producer);
   producer.records = 160;
   await t.rejects(measuring, { message: 'began after 160' });
+});
+
+t.test('a run in which nothing happens lasts until something does, or its load ends', async (t) => {
+  const trial = new Trial(null, { seconds: 0 });
+  t.capture(trial, 'duration', async () => {});
+  const readingsOf = async (countAt, ended) => {
+    let readings = 0;
+    await trial.durationOf(() => countAt(readings++), ended);
+    return readings;
+  };
+  const never = new Promise(() => {});
+  t.equal(await readingsOf((at) => at, never), 2);
+  t.equal(await readingsOf((at) => (at < 5 ? 7 : 8), never), 6);
+  const { promise, resolve } = Promise.withResolvers();
+  t.equal(await readingsOf((at) => (at === 3 ? resolve() : undefined), promise), 4);
+  await t.rejects(
+    readingsOf(() => 0, Promise.reject(new Error('lost'))),
+    /lost/,
+  );
 });

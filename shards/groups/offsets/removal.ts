@@ -42,20 +42,23 @@ function expiryOf(coordinator: Coordinator, stored: StoredGroup): (topic: string
   if (read === null || (group !== undefined && group.state !== 'Stable')) return () => false;
   // The last change to the members of an empty group was the last one's leaving.
   const emptiedMs = group === undefined ? stored.header.changedMs : 0;
-  const pending = [...stored.pending.values()];
-  return (topic, { partitionIndex, timeMs, expiresMs }) =>
-    !read.has(topic) &&
-    nowMs >= (expiresMs >= 0 ? expiresMs : Math.max(timeMs, emptiedMs) + retentionMs) &&
-    !pending.some(({ topics }) => topics.get(topic)?.partitions.has(partitionIndex));
+  return (topic, { timeMs, expiresMs }) =>
+    !read.has(topic) && nowMs >= (expiresMs >= 0 ? expiresMs : Math.max(timeMs, emptiedMs) + retentionMs);
 }
 
 /** The commands spare whatever was committed, and whoever joined, after the state that they were decided on. */
 function sweepGroup(coordinator: Coordinator, stored: StoredGroup): Promise<boolean>[] {
   const { view, state, writes } = coordinator;
   const hasExpired = expiryOf(coordinator, stored);
+  const pending = [...stored.pending.values()];
+  // A held offset is older than the removal, which would take it if its marker came first.
+  const isHeld = (name: string, { partitionIndex }: StoredOffset): boolean =>
+    pending.some(({ topics }) => topics.get(name)?.partitions.has(partitionIndex));
   let remaining = 0;
   const topics = [...stored.offsets.topics].flatMap(([name, { firstGroup, partitions }]) => {
-    const gone = [...partitions.values()].filter((offset) => view.isDeleted(firstGroup) || hasExpired(name, offset));
+    const gone = [...partitions.values()].filter(
+      (offset) => (view.isDeleted(firstGroup) || hasExpired(name, offset)) && !isHeld(name, offset),
+    );
     remaining += partitions.size - gone.length;
     return gone.length === 0 ? [] : [{ name, partitionIndexes: gone.map(({ partitionIndex }) => partitionIndex) }];
   });

@@ -102,3 +102,19 @@ t.test('a member whose coordinator moves during verification is sent to the new 
   rig.verify = () => ErrorCode.none;
   t.equal(await hold(rig, 1, member.identity), 'NONE');
 });
+
+t.test(
+  "sweeping out a deleted topic's offsets spares those that a transaction commits for its successor",
+  async (t) => {
+    const rig = setUp();
+    await rig.commit(100);
+    rig.deleteTopic('orders');
+    rig.addPartitions('orders', 2);
+    await hold(rig, 2);
+    rig.replica.isStalled = true;
+    sendMarker(rig, true);
+    await rig.clock.advance(rig.settings['offsets.retention.check.interval.ms']);
+    rig.replica.resume();
+    t.equal(await rig.fetch({ requireStable: true }), 2);
+  },
+);

@@ -6,6 +6,7 @@ import { ClassicGroup } from './classic/group.js';
 import { ConsumerGroup } from './consumer/group.js';
 import type { GroupHost } from './group.js';
 import { downgrade } from './migration.js';
+import type { PatientClock } from './patient-clock.js';
 import { Refusal } from './refusal.js';
 import type { GroupsMachine, GroupsState } from './state/machine.js';
 import type { Command } from './state/records.js';
@@ -68,6 +69,10 @@ export class Coordinator implements GroupHost {
     this.writes = new Writes(machine, clock, settings['offsets.commit.timeout.ms'], onDiverged);
     for (const stored of this.state.groups.values())
       if (stored.members.size > 0) this.live.set(stored.id, resume(this, stored));
+  }
+
+  get patientClock(): PatientClock {
+    return this.writes.patientClock;
   }
 
   get state(): GroupsState {

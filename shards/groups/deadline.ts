@@ -1,5 +1,7 @@
 import type { Clock, Timer } from '../../ipc/clock.js';
 
+const TIMER_RESOLUTION_MS = 1;
+
 /** A timeout that is cheap to push back, as every heartbeat does: the timer is moved only when it fires too early. */
 export class Deadline {
   private timer: Timer | null = null;
@@ -7,7 +9,7 @@ export class Deadline {
   private dueMs = 0;
 
   constructor(
-    private readonly clock: Clock,
+    private readonly clock: Pick<Clock, 'monotonic' | 'after'>,
     private readonly action: () => void,
   ) {}
 
@@ -30,7 +32,8 @@ export class Deadline {
     this.firesMs = this.dueMs;
     this.timer = this.clock.after(delayMs, () => {
       this.timer = null;
-      if (this.dueMs > this.firesMs) this.arm(Math.max(0, this.dueMs - this.clock.monotonic()));
+      const remainingMs = this.dueMs - this.clock.monotonic();
+      if (remainingMs >= TIMER_RESOLUTION_MS) this.arm(remainingMs);
       else this.action();
     });
   }

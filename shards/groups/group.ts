@@ -4,6 +4,7 @@ import { ErrorCode } from '../../ipc/kafka/error-codes.js';
 import type { BrokerSettings } from '../../ipc/settings/broker.js';
 import type { CommitInTransaction, CommitOffsets, Taken } from '../messages/groups.js';
 import { Deadline } from './deadline.js';
+import type { PatientClock } from './patient-clock.js';
 import { Refusal } from './refusal.js';
 import type { Command, Header, MemberRecord, PatternMatches } from './state/records.js';
 
@@ -13,6 +14,7 @@ const ID_PREFIX_LENGTH = 200;
 /** What a group needs of its coordinator. */
 export interface GroupHost {
   readonly clock: Clock;
+  readonly patientClock: PatientClock;
   readonly random: () => number;
   readonly settings: BrokerSettings;
   readonly view: ClusterView;
@@ -79,7 +81,7 @@ export abstract class Group<Member extends Live<MemberRecord>> {
   }
 
   deadline(action: () => void): Deadline {
-    return new Deadline(this.host.clock, () => {
+    return new Deadline(this.host.patientClock, () => {
       action();
       this.host.settle(this.id);
     });

@@ -1,7 +1,8 @@
 import type { Clock } from '../../ipc/clock.js';
 import { ErrorCode } from '../../ipc/kafka/error-codes.js';
-import type { Token } from '../machines/machine.js';
+import type { Outcome, Token } from '../machines/machine.js';
 import { Deadline } from './deadline.js';
+import { PatientClock } from './patient-clock.js';
 import type { GroupsMachine } from './state/machine.js';
 import type { Command } from './state/records.js';
 
@@ -12,6 +13,7 @@ interface Waiting {
 
 /** One coordinator's way into the log. Once a command that it relies on has failed, all later ones do. */
 export class Writes {
+  readonly patientClock: PatientClock;
   private token: Token | null;
   /** Oldest first, so that one timer serves them all. */
   private readonly waiting = new Set<Waiting>();
@@ -23,6 +25,7 @@ export class Writes {
     private readonly timeoutMs: number,
     private readonly onTooLarge: () => void,
   ) {
+    this.patientClock = new PatientClock(clock);
     this.token = machine.token;
     this.timeout = new Deadline(clock, () => this.expire());
   }
@@ -30,7 +33,7 @@ export class Writes {
   /** Resolves to whether the command was applied, however long that takes to find out. */
   awaitEnd(command: Command): Promise<boolean> {
     return new Promise((resolve) => {
-      this.machine.submit(this.token, [command], false, ({ status }) => {
+      this.append(command, ({ status }) => {
         if (status === 'too_large') this.onTooLarge();
         resolve(status === 'applied');
       });
@@ -42,7 +45,7 @@ export class Writes {
     const waiting = { dueMs: this.clock.monotonic() + this.timeoutMs, settle };
     this.waiting.add(waiting);
     if (!this.timeout.isSet) this.timeout.set(this.timeoutMs);
-    this.machine.submit(this.token, [command], false, (outcome) => {
+    this.append(command, (outcome) => {
       if (!this.waiting.delete(waiting)) return;
       if (outcome.status === 'applied') settle(outcome.results[0] ?? ErrorCode.none);
       else settle(outcome.status === 'too_large' ? ErrorCode.invalidCommitOffsetSize : ErrorCode.notCoordinator);
@@ -56,6 +59,14 @@ export class Writes {
   close(): void {
     this.token = null;
     this.timeout.clear();
+  }
+
+  private append(command: Command, settle: (outcome: Outcome<ErrorCode>) => void): void {
+    this.patientClock.onSubmitted();
+    this.machine.submit(this.token, [command], false, (outcome) => {
+      this.patientClock.onSettled();
+      settle(outcome);
+    });
   }
 
   private expire(): void {

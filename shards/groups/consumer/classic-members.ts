@@ -33,7 +33,7 @@ function findPrevious(group: ConsumerGroup, { memberId, groupInstanceId }: JoinR
 }
 
 export function joinAsClassic(group: ConsumerGroup, request: JoinRequest, client: Client): JoinResponse {
-  group.requireCurrentView();
+  group.requireCurrentView(request.memberId);
   const previous = findPrevious(group, request);
   const others = [...group.members.values()].flatMap((member) =>
     member === previous || member.classic === null ? [] : [member.classic.protocols],
@@ -63,7 +63,7 @@ export function joinAsClassic(group: ConsumerGroup, request: JoinRequest, client
 }
 
 function identify(group: ConsumerGroup, request: HeartbeatRequest): { member: Consumer; protocols: Protocols } {
-  group.requireCurrentView();
+  group.requireCurrentView(request.memberId);
   const member = group.identify(request.memberId, request.groupInstanceId);
   if (member.classic === null) throw new Refusal(ErrorCode.unknownMemberId);
   if (request.generationId !== member.epoch) throw new Refusal(ErrorCode.illegalGeneration);

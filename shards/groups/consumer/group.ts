@@ -71,8 +71,13 @@ export class ConsumerGroup extends Group<Consumer> {
   }
 
   /** Refuses to work from a view that lacks partitions which an earlier coordinator has handed out. */
-  requireCurrentView(): void {
-    if (this.host.view.counters.nextGroup < this.horizon) throw new Refusal(ErrorCode.coordinatorLoadInProgress);
+  requireCurrentView(memberId: string): void {
+    if (this.host.view.counters.nextGroup >= this.horizon) return;
+    // The delay is not the member's, so its timeouts start again.
+    const member = this.members.get(memberId);
+    if (member !== undefined) this.keepAlive(member);
+    if (member?.overdue.isSet) member.overdue.set(member.rebalanceTimeoutMs);
+    throw new Refusal(ErrorCode.coordinatorLoadInProgress);
   }
 
   requireSeat(): void {

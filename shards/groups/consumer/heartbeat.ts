@@ -94,7 +94,7 @@ export function consumerHeartbeat(
   matches: PatternMatches | null,
 ): HeartbeatResult {
   if (request.memberEpoch < 0) return { response: leave(group, request) };
-  group.requireCurrentView();
+  group.requireCurrentView(request.memberId);
   const { view, settings } = group.host;
   const isJoining = request.memberEpoch === MemberEpoch.joining;
   const owned = request.topicPartitions === null ? null : fromIds(view, request.topicPartitions);

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { ConsumerProtocolSubscription } from '#ipc/kafka/consumer-protocol.js';
 import { ClassicMember, Consumer, GroupRig, settle } from '../../support/coordinator.js';
 
 const STALL_MS = 120_000;
@@ -66,4 +67,22 @@ t.test('a silent member goes although the log is always behind', async (t) => {
     rig.replica.resume();
   }
   t.match(await rig.describe(), { groupState: 'Empty' });
+});
+
+t.test('members that are turned away while the view is behind keep their places', async (t) => {
+  const rig = new GroupRig();
+  const protocols = [{ name: 'range', metadata: ConsumerProtocolSubscription.encode({ topics: ['orders'] }) }];
+  const modern = new Consumer(rig, 'modern');
+  const classic = new ClassicMember(rig, { protocolType: 'consumer', protocols });
+  await modern.heartbeat();
+  await rig.clock.run(classic.join());
+  await modern.heartbeat();
+  const counters = { ...rig.view.counters, kind: 'counters' };
+  rig.view.apply([{ ...counters, nextGroup: counters.nextGroup - 1 }]);
+  rig.replica.failOver();
+  const errors = async () => [await classic.heartbeat(), (await modern.heartbeat()).error];
+  t.same(await errors(), ['COORDINATOR_LOAD_IN_PROGRESS', 'COORDINATOR_LOAD_IN_PROGRESS']);
+  for (let beat = 0; beat < 20; beat++) await rig.clock.advance(5000).then(errors);
+  rig.view.apply([counters]);
+  t.same(await errors(), ['NONE', 'NONE']);
 });

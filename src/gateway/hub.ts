@@ -1,5 +1,6 @@
 import { isMainThread } from 'node:worker_threads';
 import { SENDING_THREADS } from '../../ipc/file-threads.js';
+import { OffsetCommit } from '../../ipc/kafka/apis/offset-commit.js';
 import type { Broker } from '../kafka/broker.js';
 import type { Handler } from '../kafka/handler.js';
 import { Budget } from './budget.js';
@@ -25,8 +26,11 @@ export class Hub {
   /** None in a worker, which can be ended at any moment, and then closes its sockets without waiting. */
   readonly senders: Senders = { free: isMainThread ? SENDING_THREADS : 0 };
   readonly maxRequestBytes: number;
-  /** Apart, so that senders who stall halfway cannot hold up small writes, nor long polls any write. */
-  readonly budgets: { readonly smallWrites: Budget; readonly largeWrites: Budget; readonly largeOthers: Budget };
+  /**
+   * Apart, so that senders who stall halfway cannot hold up small writes, nor long polls any write, nor producers that
+   * wait for the disk a commit, behind which its member's heartbeats would queue.
+   */
+  readonly budgets: Readonly<Record<'smallWrites' | 'smallCommits' | 'largeWrites' | 'largeOthers', Budget>>;
   /** Called whenever the last connection has closed. */
   onEmpty = (): void => {};
   private answersAtMs = -Infinity;
@@ -46,16 +50,18 @@ export class Hub {
     this.maxRequestBytes = broker.settings['socket.request.max.bytes'];
     this.budgets = {
       smallWrites: new Budget(incomingBytes / 4, isRingFull),
+      smallCommits: new Budget(incomingBytes / 16, isRingFull),
       largeWrites: new Budget(incomingBytes / 2, isRingFull),
-      largeOthers: new Budget(incomingBytes / 4),
+      largeOthers: new Budget((incomingBytes * 3) / 16),
     };
   }
 
   /** Null for a small request that overlaps no other: a connection has only one. */
   budgetFor(handler: Handler, frameBytes: number): Budget | null {
-    const { smallWrites, largeWrites, largeOthers } = this.budgets;
-    if (frameBytes <= WINDOW_BYTES) return handler.overlaps ? smallWrites : null;
-    return handler.overlaps ? largeWrites : largeOthers;
+    const { smallWrites, smallCommits, largeWrites, largeOthers } = this.budgets;
+    if (frameBytes > WINDOW_BYTES) return handler.overlaps ? largeWrites : largeOthers;
+    if (!handler.overlaps) return null;
+    return handler.api.key === OffsetCommit.key ? smallCommits : smallWrites;
   }
 
   forget(connection: Connection): void {

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { Fetch } from '#ipc/kafka/apis/fetch.js';
 import { Metadata } from '#ipc/kafka/apis/metadata.js';
+import { OffsetCommit } from '#ipc/kafka/apis/offset-commit.js';
 import { Produce } from '#ipc/kafka/apis/produce.js';
 import * as limits from '#src/gateway/limits.js';
 import { handler } from '#src/kafka/handler.js';
@@ -84,6 +85,18 @@ t.test('a producer faster than the disk is held to the budget, and holds up no o
     t.ok(hub.budgets.largeWrites.heldBytes <= MIB);
     produce.calls[answered].context.reply({});
   }
+});
+
+t.test('stalled producers do not hold up a commit, and the heartbeats behind it', async (t) => {
+  const [produce, commit] = [writes(), manual(OffsetCommit, { overlaps: true }, () => null)];
+  const incomingBytes = 32 * limits.MIN_CHARGE_BYTES;
+  const { connect } = await startGateway(t, [produce.handler, commit.handler], { incomingBytes });
+  const [producer, consumer] = [await connect(), await connect()];
+  for (let count = 0; count < 20; count++) producer.send(Produce, 7, produceOf(10));
+  await until(() => producer.connection.claim !== null);
+  for (let count = 0; count < 20; count++) consumer.send(OffsetCommit, 7, { groupId: 'g', topics: [] });
+  await until(() => consumer.connection.claim !== null);
+  t.same([produce.calls.length, commit.calls.length], [8, 2]);
 });
 
 t.test('a full ring holds writes back until one is answered', async (t) => {

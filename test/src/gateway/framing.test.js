@@ -54,7 +54,7 @@ t.test('requests of any size arrive intact and in order, however the stream is c
   await Promise.all([1, 2, 3, 4, 5, 6].map(stream));
   t.same(
     Object.values(hub.budgets).map((budget) => budget.heldBytes),
-    [0, 0, 0],
+    [0, 0, 0, 0],
     'every reservation is given back',
   );
 });
@@ -124,7 +124,7 @@ t.test('a bad request closes its own connection only, after the earlier replies,
   await until(() => hub.connections.size === 1);
   t.same(
     Object.values(hub.budgets).map((budget) => budget.heldBytes),
-    [0, 0, 0],
+    [0, 0, 0, 0],
   );
 });
 

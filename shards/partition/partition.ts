@@ -54,11 +54,11 @@ export class Partition implements Service {
     return committedOnly ? this.lastStableOffset : this.replica.log.kafkaCommitted;
   }
 
-  /** The error for a request that needs the leader while this replica is not it. */
+  /** The error for a request that needs the leader while this replica is not it, or takes no writes. */
   get notLeaderError(): number {
-    const { raft } = this.replica;
+    const { raft, isLeader } = this.replica;
     const isOffline = raft.damaged && raft.membership.voters.length <= 1;
-    return isOffline ? ErrorCode.kafkaStorageError : ErrorCode.notLeaderOrFollower;
+    return isOffline || (isLeader && raft.isHeldUp) ? ErrorCode.kafkaStorageError : ErrorCode.notLeaderOrFollower;
   }
 
   /** Checks the leader epoch that a client believes in; -1 means that it has none. */

@@ -5,13 +5,13 @@ import { campaign, onVote, onVoted, startPreVote } from './election.js';
 import { decline, noteMembership, onAppend, onFollowerDurable } from './follower.js';
 import { isSame, type Member, membershipCodec } from './membership.js';
 import type { Incoming } from './messages.js';
-import { advanceCommit, commitWithoutLaggards, lacksRoom, reachesMajority } from './quorum.js';
+import { advanceCommit, awaitCatchUp, commitWithoutLaggards, lacksRoom, reachesMajority } from './quorum.js';
 import { onAppended, onDeclined, onMismatch, onReachable, probe, tickFollower } from './replication.js';
 import { enterTerm, follow, loseLeader, stepDown } from './roles.js';
 import type { Raft } from './state.js';
 import { continueTransfer, startTransfer } from './transfer.js';
 
-/** A leader that cannot commit for this long gives up, which bounds its uncommitted entries. */
+/** A leader that cannot commit for this long resigns or is held up, which bounds its uncommitted entries. */
 const STUCK_MS = 10_000;
 
 export function receive(raft: Raft, from: Member, message: Incoming): void {
@@ -77,8 +77,8 @@ function tickLeader(raft: Raft, nowMs: number): boolean {
   if (nowMs - raft.stuckSinceMs <= STUCK_MS || raft.membership.voters.length === 1) return true;
   const hadRoom = !lacksRoom(raft);
   if (commitWithoutLaggards(raft)) return true;
-  // Only from now on is a full follower asked to use its reserve.
-  if (hadRoom && lacksRoom(raft)) raft.stuckSinceMs = nowMs;
+  // If it had room until now, a full follower has yet to be asked to use its reserve.
+  if (awaitCatchUp(raft) || (hadRoom && lacksRoom(raft))) raft.stuckSinceMs = nowMs;
   else stepDown(raft);
   return true;
 }

@@ -27,6 +27,8 @@ export class Progress {
   /** It keeps up if it soon reaches `chasedEnd`, where the leader's log ended at `chasedSinceMs`. */
   chasedEnd: RaftOffset = RAFT_ZERO;
   chasedSinceMs = Infinity;
+  /** Its `match` when the leader last found itself stuck. */
+  awaitedFrom: RaftOffset = RAFT_ZERO;
   /** The end of the last snapshot that it was sent, and until when the entries after that are kept for it. */
   copiedEnd: RaftOffset = RAFT_ZERO;
   keptUntilMs = -Infinity;

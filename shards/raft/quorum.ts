@@ -42,6 +42,31 @@ export function advanceCommit(raft: Raft): void {
   if (offset < raft.termStartEnd || offset <= raft.commit) return;
   raft.stuckSinceMs = Infinity;
   raft.commitTo(offset);
+  if (offset >= raft.log.end) setHeldUp(raft, false);
+}
+
+function setHeldUp(raft: Raft, isHeldUp: boolean): void {
+  if (raft.isHeldUp === isHeldUp) return;
+  raft.isHeldUp = isHeldUp;
+  raft.effects.changed();
+}
+
+/**
+ * Holds up a stuck leader if a voter that is behind is catching up, or waits for room to. Returns whether one is. An
+ * election would only begin its copy again, and the winner could serve no reads before that voter had caught up.
+ */
+export function awaitCatchUp(raft: Raft): boolean {
+  let isAwaited = false;
+  for (const follower of raft.followers) {
+    const { isVoter, reachable, mode, match, isFull, awaitedFrom } = follower;
+    const isComing = mode === 'installing' || (match < raft.commit && (isFull || match > awaitedFrom));
+    isAwaited ||= isVoter && reachable && isComing;
+    follower.awaitedFrom = match;
+  }
+  // Another leader could do better if the fault is in this one's disk.
+  if (!isAwaited || raft.damaged || raft.log.durable <= raft.commit) return false;
+  setHeldUp(raft, true);
+  return true;
 }
 
 /**

@@ -33,6 +33,7 @@ export function stepDown(raft: Raft): void {
   raft.followers = [];
   raft.preVotes = null;
   raft.transfer = null;
+  raft.isHeldUp = false;
   loseLeader(raft);
 }
 

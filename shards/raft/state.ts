@@ -88,6 +88,8 @@ export class Raft {
   /** How long a member may lag and still count as in sync. */
   maxLagMs = 30_000;
   stuckSinceMs = Infinity;
+  /** It leads on while a follower that it needs is behind, and takes no proposals until its whole log is committed. */
+  isHeldUp = false;
   transfer: { to: Member; untilMs: number } | null = null;
 
   constructor(

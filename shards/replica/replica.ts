@@ -23,7 +23,7 @@ import { startTransfer } from '../raft/transfer.js';
 import type { Shard } from '../runtime/shard.js';
 import { ReplicaEffects } from './effects.js';
 import type { Scheduled } from './scheduler.js';
-import type { Service } from './service.js';
+import { GroupKind, type Service } from './service.js';
 import { expireSnapshot, type IncomingSnapshot } from './snapshot-receiver.js';
 import { Waiters } from './waiters.js';
 
@@ -48,7 +48,7 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
 
   private current: Tenure | null = null;
   private assignment: Assignment | null = null;
-  private wasTransferring = false;
+  private wasPaused = false;
   private hasChanged = false;
   private wantsRound = false;
   private readonly machines: AnyMachine[] = [];
@@ -80,18 +80,22 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     return this.raft.leader?.node ?? NO_NODE;
   }
 
-  /** It leads, and has applied its term's first entry. It may be handing over. */
+  /** It leads, and has applied its term's first entry. It may be handing over, or held up. */
   get isLeader(): boolean {
     return this.current !== null;
   }
 
   /** It leads and takes writes. */
   get serving(): boolean {
-    return this.current !== null && this.raft.transfer === null;
+    return this.current !== null && !this.isPaused;
   }
 
   get tenure(): Tenure | null {
-    return this.raft.transfer === null ? this.current : null;
+    return this.isPaused ? null : this.current;
+  }
+
+  private get isPaused(): boolean {
+    return this.raft.transfer !== null || this.raft.isHeldUp;
   }
 
   /** Adds a state machine. Only for the factories given to `RaftGroups.define`. */
@@ -123,9 +127,9 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     this.onAppended(this.log.appendHidden(type, payload, this.log.term), waiter);
   }
 
-  /** Waits until everything now in the log is applied, which may be at once. False if this replica ceases to lead. */
+  /** Waits until everything now in the log is applied, which may be at once. False if it ceases to lead or is held up. */
   whenSettled(waiter: Waiter): void {
-    if (this.current === null) waiter.settle(false);
+    if (this.current === null || this.raft.isHeldUp) waiter.settle(false);
     else if (this.log.committed >= this.log.end) waiter.settle(true);
     else this.proposals.add(this.log.end, waiter);
   }
@@ -300,20 +304,22 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     this.shard.groups.scheduler.flushSoon(this);
   }
 
-  /** A failed transfer ends the tenure too: proposals were refused meanwhile, so overlays may be out of step. */
+  /** The end of a pause ends the tenure too: proposals were refused meanwhile, so overlays may be out of step. */
   private reviewTenure(): void {
     const { raft, log } = this;
-    const leads = this.isRunning && raft.role === 'leader' && !raft.damaged;
-    const transferFailed = this.wasTransferring && raft.transfer === null;
-    this.wasTransferring = raft.transfer !== null;
-    if (this.current !== null && (!leads || this.current.term !== raft.term || transferFailed)) {
+    // Consumers have a use for a leader that cannot write. The clients of a coordinator have none.
+    const isUseless = raft.damaged || (raft.isHeldUp && log.identity.kind !== GroupKind.data);
+    const leads = this.isRunning && raft.role === 'leader' && !isUseless;
+    const hasResumed = this.wasPaused && !this.isPaused;
+    this.wasPaused = this.isPaused;
+    if (this.current !== null && (!leads || this.current.term !== raft.term || hasResumed)) {
       this.current = null;
       this.proposals.abandon();
       this.reads.abandon();
       for (const service of this.services) service.onLeadership?.(false);
-    }
+    } else if (raft.isHeldUp) this.proposals.abandon();
     // A leader speaks only for what it knows: nothing is served until its own first entry is applied.
-    if (this.current === null && leads && raft.transfer === null && log.committed >= log.end) {
+    if (this.current === null && leads && !this.isPaused && log.committed >= log.end) {
       this.current = { term: raft.term };
       this.shard.groups.electionsWon++;
       for (const service of this.services) service.onLeadership?.(true);

@@ -1,7 +1,10 @@
 import t from 'tap';
 import { sleep } from '#ipc/clock.js';
 import { errorName } from '#ipc/kafka/error-codes.js';
+import { raiseStart } from '#shards/lifecycle/log-start.js';
+import { campaign } from '#shards/raft/election.js';
 import { onePartition } from '../../simulation/one-partition.js';
+import { startNode } from '../../support/admin.js';
 
 const KEEP_LEADERS = { 'auto.leader.rebalance.enable': 'false' };
 
@@ -117,4 +120,62 @@ t.test('a copy that takes longer than a round of compaction is needed only once'
     await cluster.advance(1000);
   }
   t.same([copies, replica.inSync.length], [1, 3]);
+});
+
+/** Takes a follower down until the leader's log starts after its end and its last term, so that it needs a copy. */
+async function leaveBehind({ cluster, group, write, replica }, follower) {
+  follower.kill();
+  const { term } = replica;
+  campaign(replica.raft);
+  await cluster.until(() => replica.serving && replica.term > term);
+  for (const value of 'abcdefgh') {
+    await write(value);
+    await cluster.advance(100);
+    for (const { log } of cluster.replicasOf(group)) log.history.roll();
+  }
+  await cluster.run(raiseStart(replica, 7));
+  await cluster.advance(5000);
+}
+
+for (const lost of ['follower', 'leader']) {
+  t.test(`a long copy is finished when the loss of a ${lost} makes the partition depend on it`, async (t) => {
+    const scene = await stage();
+    const { cluster, leader, followers, group, write, readAll } = scene;
+    await leaveBehind(scene, followers[0]);
+    for (const { log } of cluster.replicasOf(group)) {
+      const open = log.openTransfer.bind(log);
+      log.openTransfer = () => {
+        const transfer = open();
+        return { ...transfer, next: (bytes) => sleep(cluster.clock, 8000).then(() => transfer.next(bytes)) };
+      };
+    }
+    await startNode(cluster, followers[0]);
+    (lost === 'leader' ? leader : followers[1]).kill();
+    await write('after');
+    t.same(await readAll(), ['7=g', '8=h', '9=after']);
+  });
+}
+
+t.test('a full follower that was behind when it became needed stops only writes', async (t) => {
+  const { cluster, followers, replica, send, write, batchOf, readAll } = await stage();
+  const { term } = replica;
+  const relieve = await fill(cluster, followers[0]);
+  await write('missed');
+  followers[1].disk.extraLatencyMs = 1e7;
+  const pending = batchOf('pending');
+  t.equal(await send(pending), 'REQUEST_TIMED_OUT');
+  followers[1].kill();
+  const proposal = raiseStart(replica, 1);
+  await cluster.advance(60_000);
+  t.equal(await cluster.run(proposal), false, 'nothing waits for ever');
+  t.same([replica.term, await readAll()], [term, ['0=before', '1=missed']]);
+  t.equal(await send(pending), 'KAFKA_STORAGE_ERROR');
+  const { end } = replica.log;
+  t.same([await cluster.run(raiseStart(replica, 2)), replica.log.end], [false, end], 'the tail does not grow');
+
+  relieve();
+  await cluster.advance(5000);
+  t.equal(await send(pending), 'NONE');
+  await write('after');
+  t.same([replica.term, await readAll()], [term, ['1=missed', '2=pending', '3=after']]);
 });

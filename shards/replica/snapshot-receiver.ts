@@ -5,6 +5,7 @@ import type { Link } from '../../ipc/links/peers.js';
 import type { Install } from '../../storage/log/log.js';
 import type { Store } from '../../storage/store.js';
 import { acceptLeader } from '../raft/core.js';
+import { decline } from '../raft/follower.js';
 import type { Shard } from '../runtime/shard.js';
 import { SnapshotPart, type snapshotPart } from './messages.js';
 import type { Replica } from './replica.js';
@@ -48,6 +49,8 @@ export function receiveSnapshots(shard: Shard): void {
     const sender = { node: (link as Link).node, incarnation: request.from };
     if (replica === undefined || !acceptLeader(replica.raft, sender, request.term)) return false;
     if (replica.incoming?.idleSinceMs === Infinity) return false;
+    // A follower that needs a snapshot may give no other answer that tells of its disk.
+    if (shard.store.isFull) decline(replica.raft, sender, 0);
     try {
       return request.part === 0 ? begin(shard, replica, request) : await store(shard, replica, request);
     } catch (error) {

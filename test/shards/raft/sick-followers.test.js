@@ -179,3 +179,18 @@ t.test('a full follower that was behind when it became needed stops only writes'
   await write('after');
   t.same([replica.term, await readAll()], [term, ['1=missed', '2=pending', '3=after']]);
 });
+
+t.test('a follower that is too full for the copy that it needs stops only writes', async (t) => {
+  const scene = await stage();
+  const { cluster, followers, replica, send, batchOf, readAll } = scene;
+  await leaveBehind(scene, followers[0]);
+  await fill(cluster, followers[0]);
+  await startNode(cluster, followers[0]);
+  await cluster.advance(2000);
+  followers[1].kill();
+  await cluster.advance(1000);
+  t.equal(await send(batchOf('refused')), 'KAFKA_STORAGE_ERROR');
+  await cluster.run(raiseStart(replica, 8));
+  await cluster.advance(60_000);
+  t.same(await readAll(), ['7=g', '8=h']);
+});

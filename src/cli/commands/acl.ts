@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
 import { OperatorError } from '../../../ipc/errors.js';
-import { splitList } from '../../../ipc/settings/setting.js';
 import {
   ACL_OPERATIONS,
   type Acl,
@@ -98,10 +97,7 @@ function withAclFlags(command: Command): Command {
   return command
     .option('--principal <user>', 'such as alice, or * for everyone', principalOf)
     .option('--operation <list>', operations.join(', '), listOf(oneOf(operations)))
-    .option('--topic <list>', '* for all; repeatable', (names, earlier: string[] = []) => [
-      ...earlier,
-      ...splitList(names),
-    ])
+    .option('--topic <list>', '* for all; repeatable', listOf(String))
     .option('--group <name>', '* for all; repeatable', repeated)
     .option('--transactional-id <name>', '* for all; repeatable', repeated)
     .option('--cluster', 'the cluster itself')

@@ -28,6 +28,8 @@ t.test('an operator adds a user, grants and revokes', async (t) => {
   t.match(await alice('topic consume logs-a'), { status: 1, stderr: /TOPIC_AUTHORIZATION_FAILED/ });
 
   t.match(await admin('acl delete'), { status: 1, stderr: /--all/ });
+  const unset = await admin(['acl', 'delete', '--principal', 'a,l=ice', '--topic', '']);
+  t.match(unset, { status: 1, stderr: /no ACL matches/ }, 'an empty name is not every name');
   t.match(await admin.json(`acl delete ${grant} --operation create`), { length: 1, 0: { operation: 'create' } });
   t.strictSame(await admin.json('acl list'), [
     {

@@ -1,6 +1,7 @@
 import { CreateTopics } from '../kafka/apis/create-topics.js';
 import { DeleteTopics } from '../kafka/apis/delete-topics.js';
 import { ListOffsets } from '../kafka/apis/list-offsets.js';
+import { ErrorCode } from '../kafka/error-codes.js';
 import type { Client, TopicMetadata } from './client.js';
 import { check, checkKnown } from './errors.js';
 
@@ -24,10 +25,17 @@ export async function createTopic(client: Client, name: string, plan: TopicPlan 
   return client.retry(() => client.topic(name));
 }
 
-/** Waits for a topic that a node may not have heard of yet, and returns its end offsets once all partitions serve. */
-export async function awaitTopic(client: Client, name: string): Promise<number[]> {
-  await client.retry(async () => checkKnown((await client.metadata([name])).topics));
-  return listOffsets(client, name, LATEST);
+/**
+ * Waits for a topic that a node may not have heard of yet, and returns the end offsets of `partitions`, or of all, once
+ * they serve.
+ */
+export async function awaitTopic(client: Client, name: string, partitions?: readonly number[]): Promise<number[]> {
+  await client.retry(async () => {
+    const [topic] = (await client.metadata([name])).topics;
+    const isListed = partitions?.every((index) => topic?.partitions[index] !== undefined) ?? true;
+    checkKnown({ errorCode: topic?.errorCode || (isListed ? ErrorCode.none : ErrorCode.unknownTopicOrPartition) });
+  });
+  return listOffsets(client, name, LATEST, { partitions });
 }
 
 export async function deleteTopic(client: Client, name: string): Promise<void> {

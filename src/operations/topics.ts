@@ -116,8 +116,10 @@ export async function checkGrowth(client: Client, name: string, count: number): 
 }
 
 export async function growTopic(client: Client, name: string, count: number): Promise<void> {
+  const before = (await freshTopic(client, name)).partitions.length;
   check(await client.call(CreatePartitions, { topics: [{ name, count }] }));
-  await awaitTopic(client, name);
+  const added = Array.from({ length: count - before }, (_, index) => before + index);
+  await awaitTopic(client, name, added);
 }
 
 /** Deletes the records before `position`, and returns where each partition now starts. */

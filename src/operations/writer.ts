@@ -44,13 +44,18 @@ export class TopicWriter {
 
   /** Creates the topic if the broker's `auto.create.topics.enable` allows it. */
   static async open(client: Client, topic: string, options: WriterOptions = {}): Promise<TopicWriter> {
-    const { topics } = await client.call(Metadata, { topics: [{ name: topic }], allowAutoTopicCreation: true });
-    const code = topics[0]?.errorCode;
-    if (code) throw new KafkaError(code, `topic "${topic}"`);
-    const partitions = (await awaitTopic(client, topic)).length;
-    if ((options.partition ?? 0) >= partitions) {
+    // Not `client.call`, which would wait for a leader of every partition.
+    const partitions = await client.retry(async () => {
+      const request = { topics: [{ name: topic }], allowAutoTopicCreation: true };
+      const [found] = (await (await client.anyNode()).call(Metadata, request)).topics;
+      if (found?.errorCode === ErrorCode.none) return found.partitions.length;
+      throw new KafkaError(found?.errorCode ?? ErrorCode.unknownTopicOrPartition, `topic "${topic}"`);
+    });
+    const { partition } = options;
+    if ((partition ?? 0) >= partitions) {
       throw new KafkaError(ErrorCode.unknownTopicOrPartition, `topic "${topic}" ends at partition ${partitions - 1}`);
     }
+    await awaitTopic(client, topic, partition === undefined ? undefined : [partition]);
     return new TopicWriter(client, topic, partitions, check(await client.call(InitProducerId, {})), options);
   }
 

@@ -44,3 +44,17 @@ t.test('an operator moves, transfers, rebalances and decommissions', { timeout: 
   await until(async () => (await client.metadata(['moved'])).topics[0].partitions[0].offlineReplicas.length > 0);
   t.match(await millrace('cluster status'), { status: 1, stdout: /Healthy +no[\s\S]*\n +1 +127\S+ +- +no / });
 });
+
+t.test('a partition without a leader holds up no work on the others', { timeout: 120_000 }, async (t) => {
+  const nodes = await spawnCluster(t);
+  const millrace = commandLine({ MILLRACE_BOOTSTRAP: nodes[0].bootstrap });
+  const client = clientOf(t, nodes[0].bootstrap);
+  const { partitions } = await createTopic(client, 'holed', { partitions: 3, replicas: 1 });
+  const [live, dead] = [0, 2].map((node) => partitions.findIndex(({ leaderId }) => leaderId === node));
+  await nodes[2].stop();
+  await until(async () => (await client.metadata(['holed'])).topics[0].partitions[dead].leaderId < 0);
+
+  t.match(await millrace(`topic produce holed -p ${live}`, { input: 'a' }), { status: 0 });
+  t.strictSame(await readValues(client, 'holed', live), ['a']);
+  t.match(await millrace('topic alter holed -p 4'), { status: 0 });
+});

@@ -7,33 +7,48 @@ const LINE_BREAK = /\r\n?|\n/;
 
 type Decoder = InstanceType<typeof TextDecoder>;
 
-/** The strict one finds bad bytes, and the lenient one gives the text before them. */
-function decodersFor(encoding: string): [strict: Decoder, lenient: Decoder] {
+function decoderFor(encoding: string): Decoder {
   try {
-    return [new TextDecoder(encoding, { fatal: true }), new TextDecoder(encoding)];
+    return new TextDecoder(encoding, { fatal: true });
   } catch (cause) {
     throw new OperatorError(`no encoding is named "${encoding}"; try utf-8, utf-16le or windows-1252`, { cause });
   }
 }
 
+/** Null if the bytes do not fit the encoding. */
+function attempt(decoder: Decoder, bytes: Buffer, stream: boolean): string | null {
+  try {
+    return decoder.decode(bytes, { stream });
+  } catch {
+    return null;
+  }
+}
+
+function textBeforeFault(decoder: Decoder, bytes: Buffer): string {
+  let text = '';
+  for (let at = 0; at < bytes.length; at++) {
+    const piece = attempt(decoder, bytes.subarray(at, at + 1), true);
+    if (piece === null) break;
+    text += piece;
+  }
+  return text;
+}
+
 /** Text from bytes. A byte order mark wins over `encoding`. Bytes that fit neither are refused, never replaced. */
 async function* textOf(input: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string> {
-  let decoders: [Decoder, Decoder] | undefined;
+  // A decoder that fails loses its place, so a scout tries each chunk first.
+  let scout: Decoder | undefined;
+  let decoder: Decoder | undefined;
   function* decode(chunk: Buffer, stream: boolean): Generator<string> {
-    decoders ??= decodersFor(getBOMEncoding(chunk) ?? encoding);
-    const [strict, lenient] = decoders;
-    const text = lenient.decode(chunk, { stream });
-    let fault = text.includes('\0') ? 'has NUL bytes, which text has not' : null;
-    try {
-      strict.decode(chunk, { stream });
-    } catch {
-      fault = `is not ${strict.encoding} text`;
-    }
-    yield fault === null ? text : text.slice(0, text.search(/[\0\uFFFD]/));
-    if (fault !== null)
-      throw new OperatorError(
-        `the input ${fault}; name its encoding with --encoding, such as windows-1252 or utf-16le`,
-      );
+    scout ??= decoderFor(getBOMEncoding(chunk) ?? encoding);
+    decoder ??= decoderFor(scout.encoding);
+    const fits = attempt(scout, chunk, stream) !== null;
+    const text = fits ? decoder.decode(chunk, { stream }) : textBeforeFault(decoder, chunk);
+    const nulAt = text.indexOf('\0');
+    yield nulAt < 0 ? text : text.slice(0, nulAt);
+    if (fits && nulAt < 0) return;
+    const fault = fits ? 'has NUL bytes, which text has not' : `is not ${decoder.encoding} text`;
+    throw new OperatorError(`the input ${fault}; name its encoding with --encoding, such as windows-1252 or utf-16le`);
   }
   for await (const chunk of input) yield* decode(chunk, true);
   yield* decode(Buffer.alloc(0), false);

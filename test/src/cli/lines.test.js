@@ -44,3 +44,14 @@ t.test('bytes of another encoding are refused until it is named', async (t) => {
   await t.rejects(read([Buffer.from('é').subarray(0, 1)]), /not utf-8/, 'a character that is cut off');
   await t.rejects(read(legacy, 'klingon'), /no encoding is named "klingon"/);
 });
+
+t.test('every line before bad bytes is given, also one that has the replacement character', async (t) => {
+  const bytes = Buffer.concat([Buffer.from('語\n\uFFFD\nlast\n'), Buffer.from('caf\xe9\nz\n', 'latin1')]);
+  for (let cut = 0; cut <= bytes.length; cut++) {
+    const lines = [];
+    await t.rejects(async () => {
+      for await (const piece of linesOf([bytes.subarray(0, cut), bytes.subarray(cut)], 'utf-8')) lines.push(...piece);
+    }, /not utf-8/);
+    t.strictSame(lines, ['語', '\uFFFD', 'last']);
+  }
+});

@@ -1,7 +1,7 @@
 /** The record browser and the form that produces a record. */
 import assert from 'node:assert';
 import type { Client } from '../../ipc/client/client.js';
-import { fetchPartitions, visibleRecords } from '../../ipc/client/records.js';
+import { type FetchedPartition, fetchPartitions, visibleRecords } from '../../ipc/client/records.js';
 import { OperatorError } from '../../ipc/errors.js';
 import type { StoredRecord } from '../../ipc/records/read.js';
 import { locate, POSITION_FORMS, parsePosition } from '../operations/positions.js';
@@ -10,8 +10,9 @@ import { freshTopic } from '../operations/topics.js';
 import { TopicWriter } from '../operations/writer.js';
 import { MAX_MERGED_PARTITIONS, type RecordsView, ROWS_PER_PAGE } from './contract.js';
 
-/** Both of a fetch and of a page. One larger record still comes whole. */
+/** One larger record still comes whole. */
 const PAGE_BYTES = 1 << 20;
+const FETCH_BYTES = 4 * PAGE_BYTES;
 /** One more than the page shows, so that it can say that there are more. A few kilobytes can inflate to millions. */
 const MOST_HEADERS = ROWS_PER_PAGE + 1;
 
@@ -26,14 +27,22 @@ export interface RecordsQuery {
   readonly newest?: string;
 }
 
-/** What has been fetched of one partition, and not yet put on the page. */
+/** How far one partition has been read. */
 interface Lane {
   readonly partition: number;
   readonly end: number;
   offset: number;
-  records: StoredRecord[];
-  /** Where the fetch ended. */
+  /** Of the records that were read, whether or not they came onto the page. */
+  offsets: number[];
+  /** Where the reading ended. */
   next: number;
+}
+
+/** Up to a page of records, in the order in which they are shown. */
+interface Run {
+  readonly rows: readonly { readonly record: JsonRecord; readonly bytes: number }[];
+  /** More follow, which may be older than what other runs have left. */
+  readonly isCut: boolean;
 }
 
 function parseCursor(cursor: string): Map<number, number> {
@@ -61,7 +70,7 @@ async function openLanes(
   const lanes = places.map(({ partition, start, end, offset: located }): Lane => {
     // Retention may have passed the cursor, or the topic been made anew.
     const offset = Math.min(Math.max(cursor?.get(partition) ?? located, start), end);
-    return { partition, end, offset, records: [], next: offset };
+    return { partition, end, offset, offsets: [], next: offset };
   });
   let skipped = 0;
   const waiting = lanes.filter(({ offset, end }) => offset < end);
@@ -82,41 +91,61 @@ function bytesOf({ key, value, headers }: StoredRecord): number {
   );
 }
 
-/** Takes the oldest record of any lane each time, so that every partition stays in its own order. */
-function merge(lanes: readonly Lane[]): JsonRecord[] {
-  const page: JsonRecord[] = [];
-  const timeOf = (lane: Lane): number => lane.records[0]?.timestamp ?? Infinity;
-  for (let bytes = 0; page.length < ROWS_PER_PAGE && bytes < PAGE_BYTES;) {
-    const oldest = lanes.reduce((best, lane) => (timeOf(lane) < timeOf(best) ? lane : best));
-    const record = oldest.records.shift();
-    if (record === undefined) break;
-    page.push(recordToJson(oldest.partition, record));
+function readLane(lane: Lane, fetched: FetchedPartition): Run {
+  // Counted as they inflate, since a small fetch can hold a great deal.
+  let [count, bytes] = [0, 0];
+  const wants = (record: StoredRecord): boolean => {
+    if (count++ === ROWS_PER_PAGE || bytes >= PAGE_BYTES) return false;
     bytes += bytesOf(record);
+    return true;
+  };
+  const { records, next } = visibleRecords(fetched, lane.offset, wants, MOST_HEADERS);
+  lane.offsets = records.map(({ offset }) => offset);
+  lane.next = next;
+  const rows = records.map((record) => ({ record: recordToJson(lane.partition, record), bytes: bytesOf(record) }));
+  return { rows, isCut: rows.length > 0 && next < lane.end };
+}
+
+/** Takes the older of the runs' first records each time, so that every partition stays in its own order. */
+function merge(first: Run, second: Run): Run {
+  const [left, right] = [[...first.rows], [...second.rows]];
+  const timeOf = (rest: Run['rows']): number => rest[0]?.record.timestamp ?? Infinity;
+  const rows: Run['rows'][number][] = [];
+  for (let bytes = 0; rows.length < ROWS_PER_PAGE && bytes < PAGE_BYTES;) {
+    if ((first.isCut && left.length === 0) || (second.isCut && right.length === 0)) break;
+    const row = (timeOf(right) < timeOf(left) ? right : left).shift();
+    if (row === undefined) return { rows, isCut: false };
+    rows.push(row);
+    bytes += row.bytes;
   }
-  return page;
+  return { rows, isCut: true };
+}
+
+/** A fetch leaves out the partitions whose batches no longer fit, so those are asked for again. */
+async function readPage(client: Client, topic: string, lanes: readonly Lane[]): Promise<JsonRecord[]> {
+  let page: Run = { rows: [], isCut: false };
+  for (let unread = lanes.filter(({ offset, end }) => offset < end); unread.length > 0;) {
+    const offsets = new Map(unread.map(({ partition, offset }) => [partition, offset]));
+    const partitionMaxBytes = Math.min(PAGE_BYTES, Math.floor(FETCH_BYTES / unread.length));
+    const limits = { committedOnly: true, maxBytes: FETCH_BYTES, partitionMaxBytes };
+    for (const fetched of await fetchPartitions(client, topic, offsets, limits)) {
+      const lane = unread.find(({ partition }) => partition === fetched.partitionIndex);
+      if (lane !== undefined) page = merge(page, readLane(lane, fetched));
+    }
+    unread = unread.filter(({ offset, next }) => next <= offset);
+    if (unread.length === offsets.size) break;
+  }
+  return page.rows.map(({ record }) => record);
 }
 
 /** One page of committed records. Following the cursors shows every record once. */
 export async function browseRecords(client: Client, topic: string, query: RecordsQuery): Promise<RecordsView> {
   const { lanes, skipped } = await openLanes(client, topic, query);
-  const offsets = new Map(
-    lanes.filter(({ offset, end }) => offset < end).map(({ partition, offset }) => [partition, offset]),
-  );
-  const limits = { committedOnly: true, maxBytes: 4 * PAGE_BYTES, partitionMaxBytes: PAGE_BYTES };
-  // Counted as they inflate, since a small fetch can hold a great deal.
-  let bytes = 0;
-  for (const fetched of await fetchPartitions(client, topic, offsets, limits)) {
-    const lane = lanes.find(({ partition }) => partition === fetched.partitionIndex);
-    let count = 0;
-    const wants = (record: StoredRecord): boolean => {
-      if (count++ === ROWS_PER_PAGE || bytes >= limits.maxBytes) return false;
-      bytes += bytesOf(record);
-      return true;
-    };
-    if (lane !== undefined) Object.assign(lane, visibleRecords(fetched, lane.offset, wants, MOST_HEADERS));
+  const records = await readPage(client, topic, lanes);
+  for (const lane of lanes) {
+    const shown = records.filter(({ partition }) => partition === lane.partition).length;
+    lane.offset = lane.offsets[shown] ?? lane.next;
   }
-  const records = merge(lanes);
-  for (const lane of lanes) lane.offset = lane.records[0]?.offset ?? lane.next;
   const cursor = lanes.map(({ partition, offset }) => `${partition}:${offset}`).join();
   return { records, cursor, skipped, hasMore: lanes.some(({ offset, end }) => offset < end) };
 }

@@ -1,7 +1,7 @@
-import type { RequestListener } from 'node:http';
+import { isUtf8 } from 'node:buffer';
+import type { IncomingMessage, RequestListener } from 'node:http';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
 import { ANONYMOUS } from '../security/access.js';
@@ -16,6 +16,28 @@ const MAX_BODY_BYTES = 8 * 2 ** 20;
 const NOTHING_ALLOWED: CallerAccess = { principal: ANONYMOUS, allows: () => false };
 
 type Environment = { Bindings: HttpBindings };
+
+/** Hono's `bodyLimit` fails on a body of unstated length, unless the adapter may replace the global `Request`. */
+async function bodyOf(request: IncomingMessage): Promise<string> {
+  const tooLarge = (): HTTPException => new HTTPException(413, { message: 'The request is too large.\n' });
+  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
+  const pieces: Buffer[] = [];
+  let bytes = 0;
+  try {
+    // The connection must last, to carry a refusal.
+    for await (const piece of request.iterator({ destroyOnReturn: false })) {
+      bytes += piece.length;
+      if (bytes > MAX_BODY_BYTES) break;
+      pieces.push(piece);
+    }
+  } catch (cause) {
+    throw new HTTPException(400, { message: 'The request was cut short.\n', cause });
+  }
+  if (bytes > MAX_BODY_BYTES) throw tooLarge();
+  const body = Buffer.concat(pieces);
+  if (!isUtf8(body)) throw new HTTPException(400, { message: 'The request is not UTF-8 text.\n' });
+  return new TextDecoder().decode(body);
+}
 
 async function serve(route: Route, http: Context<Environment>, options: AdminOptions): Promise<Response> {
   const access = route.needs === 'open' ? NOTHING_ALLOWED : await options.authenticate(http.env.incoming);
@@ -34,8 +56,8 @@ async function serve(route: Route, http: Context<Environment>, options: AdminOpt
     }
   }
   // Only now, so that no body is buffered for a stranger.
-  const refusal = await bodyLimit({ maxSize: MAX_BODY_BYTES })(http, async () => {});
-  return refusal ?? route.handle(http, { ...options.services, access });
+  const body = route.method === 'POST' ? await bodyOf(http.env.incoming) : '';
+  return route.handle(http, { ...options.services, access, body });
 }
 
 export function createListener(options: AdminOptions): RequestListener {

@@ -7,7 +7,8 @@ import type { HonoRequest } from 'hono';
  * Host header. An address cannot be repointed, so any is accepted.
  */
 export function isOwnHost(request: HonoRequest, ownNames: readonly string[]): boolean {
-  const { hostname } = new URL(request.url);
+  const hostname = URL.parse(request.url)?.hostname;
+  if (hostname === undefined) return false;
   const isAddress = isIP(hostname.replace(/^\[|\]$/g, '')) !== 0;
   return isAddress || hostname === 'localhost' || ownNames.some((name) => name.toLowerCase() === hostname);
 }

@@ -30,6 +30,8 @@ export interface AdminServices {
 export interface RouteContext extends AdminServices {
   /** For routes that list resources, and must leave out those that the caller may not see. */
   readonly access: CallerAccess;
+  /** Of a POST, and otherwise empty. */
+  readonly body: string;
 }
 
 export interface Route {

@@ -53,13 +53,13 @@ function data(
   method: Route['method'],
   path: string,
   needs: Route['needs'],
-  view: (visit: Visit, http: Context) => Promise<object>,
+  view: (visit: Visit, http: Context, body: string) => Promise<object>,
 ): Route {
   return {
     method,
     path,
     needs,
-    async handle(http, { node, access }) {
+    async handle(http, { node, access, body }) {
       const self = node();
       if (self === null) return http.text('The node is not ready.\n', 503);
       const client = new RelayedClient(self, {
@@ -67,7 +67,7 @@ function data(
         host: hostOf(http.env.incoming.socket) ?? '',
       });
       try {
-        return http.json(await view({ self, client, access }, http), 200, { 'Cache-Control': 'no-store' });
+        return http.json(await view({ self, client, access }, http, body), 200, { 'Cache-Control': 'no-store' });
       } catch (error) {
         if (error instanceof OperatorError) return http.text(`${error.message}\n`, statusOf(error));
         throw error;
@@ -89,8 +89,8 @@ export const consoleRoutes: readonly Route[] = [
   data('GET', '/api/records', may('read', 'topic'), ({ client }, http) =>
     browseRecords(client, nameIn(http), http.req.query()),
   ),
-  data('POST', '/api/records', may('write', 'topic'), async ({ client }, http) =>
-    produceRecord(client, nameIn(http), await http.req.text()),
+  data('POST', '/api/records', may('write', 'topic'), ({ client }, http, body) =>
+    produceRecord(client, nameIn(http), body),
   ),
   data('GET', '/api/groups', 'login', groupsView),
   data('GET', '/api/group', may('describe', 'group'), ({ client }, http) => describeGroup(client, nameIn(http))),

@@ -11,7 +11,7 @@ const writeTopic = {
   method: 'POST',
   path: '/topics/:topic',
   needs: (http) => ({ operation: 'write', resourceType: 'topic', name: http.req.param('topic') }),
-  handle: async (http) => http.text(`took ${(await http.req.text()).length}`),
+  handle: (http, { body }) => http.text(`took ${body.length}`),
 };
 const frontPage = { method: 'GET', path: '/front', needs: 'login', handle: (http) => http.text('front') };
 const options = {
@@ -54,6 +54,12 @@ t.test('a route runs only for a caller with the permission that it names', async
   t.match(await send('/topics/mine', { ...user, 'content-length': 2 ** 30 }, ''), { status: 413 });
 });
 
+t.test('a body of unstated length is taken, up to the limit', async (t) => {
+  const chunked = { authorization: 'someone', 'transfer-encoding': 'chunked' };
+  t.same(await send('/topics/mine', chunked, 'abc'), { status: 200, body: 'took 3' });
+  t.match(await send('/topics/mine', chunked, 'x'.repeat(8 * 2 ** 20 + 1)), { status: 413 });
+});
+
 t.test('a browser is not asked for a password that it would send in the clear', async (t) => {
   const challenge = async (headers) => {
     const response = await fetch(`http://127.0.0.1:${server.port}/front`, { headers });
@@ -67,7 +73,7 @@ t.test('foreign Host headers are refused', async (t) => {
   for (const host of ['localhost:1', 'broker-1.test', '[::1]:9644', '127.0.0.2']) {
     t.match(await send('/ready', { host }), { status: 200 }, host);
   }
-  for (const host of ['other.test', 'localhost.other.test', '127.0.0.1.other.test:9644']) {
+  for (const host of ['other.test', 'localhost.other.test', '127.0.0.1.other.test:9644', '1.2.3.4.5']) {
     t.match(await send('/ready', { host }), { status: 403 }, host);
   }
 });

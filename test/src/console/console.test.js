@@ -198,6 +198,7 @@ t.test('bad input is explained, and creates nothing', async (t) => {
   t.match(await get('topic', { name: 'absent' }), /^404/);
   t.match(await get('group', { name: 'absent' }), /^404/);
   t.match(await post('paged', '{'), /^400 .*not JSON/);
+  t.match(await post('paged', Buffer.from('{"value":"caf\xe9"}', 'latin1')), /^400 .*not UTF-8/);
   t.match(await post('paged', '{"value":"v","partition":-1}'), /^400 .*whole number/);
   t.match(await get('records', { name: 'paged', partition: '2' }), /^400 .*from 0 to 1/);
   t.match(await get('records', { name: 'paged', cursor: 'x' }), /^400 .*cursor/);

@@ -45,5 +45,9 @@ export function parseStoreUrl(url: string): StoreLocation {
   if (folders.some((name) => name === '.' || name === '..')) {
     throw new OperatorError('The prefix in --tiered-storage must not contain "." or ".." as a folder.');
   }
+  // A blob is stored under a slash in its place, and a listing of the prefix then finds nothing.
+  if (scheme === 'azblob' && url.includes('\\')) {
+    throw new OperatorError('Azure stores each backslash in --tiered-storage as a slash. Write a slash in its place.');
+  }
   return { scheme, url, bucket: parsed.host, prefix: folders.map((name) => `${name}/`).join('') };
 }

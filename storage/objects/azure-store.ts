@@ -33,6 +33,12 @@ function codeOf(error: unknown): string | undefined {
   return error instanceof RestError ? (error.response?.headers.get('x-ms-error-code') ?? error.code) : undefined;
 }
 
+/** The SDK's message for an answer without a body is the word "undefined". */
+function reasonOf(error: unknown): string {
+  const status = statusOf(error);
+  return status !== undefined && status >= 300 ? (codeOf(error) ?? `HTTP ${status}`) : causeOf(error);
+}
+
 function explain({ url, bucket }: BucketLocation, error: unknown): StoreError {
   if (codeOf(error) === 'ContainerNotFound' || codeOf(error) === 'InvalidResourceName') {
     return new StoreError(
@@ -41,9 +47,9 @@ function explain({ url, bucket }: BucketLocation, error: unknown): StoreError {
     );
   }
   if (statusOf(error) === 401 || statusOf(error) === 403) {
-    return new StoreError('denied', `Access to ${url} was denied (${codeOf(error)}). Check ${CREDENTIALS}.`);
+    return new StoreError('denied', `Access to ${url} was denied (${reasonOf(error)}). Check ${CREDENTIALS}.`);
   }
-  return new StoreError('unavailable', `The store ${url} is unavailable (${causeOf(error)}).`);
+  return new StoreError('unavailable', `The store ${url} is unavailable (${reasonOf(error)}).`);
 }
 
 function connect({ url }: BucketLocation): BlobServiceClient {
@@ -121,7 +127,8 @@ export class AzureStore implements ObjectStore {
       );
       if (page.done) return;
       for (const { name, properties } of page.value.segment.blobItems) {
-        yield { name: name.slice(prefix.length), bytes: properties.contentLength ?? 0 };
+        // Some tools make a folder as an empty blob of the folder's own name.
+        if (name !== prefix) yield { name: name.slice(prefix.length), bytes: properties.contentLength ?? 0 };
       }
       for (const { name } of page.value.segment.blobPrefixes ?? [])
         yield { name: name.slice(prefix.length, -1), bytes: null };

@@ -233,6 +233,18 @@ t.test('large uploads to S3 share a connection, and closing abandons one that ha
   await t.rejects(store.put('late', LARGE), { fault: 'unavailable' });
 });
 
+t.test("Azure lists no folder's own marker, and a refusal without a body is named by its status", async (t) => {
+  const { endpoint } = await mockServer(t, ({ url }, response) => {
+    const status = Number(/\/status(\d+)/.exec(url)?.[1] ?? 200);
+    response.writeHead(status, { 'content-type': 'application/xml' });
+    response.end(status === 200 ? PAGES.azblob('folder/', '') : '');
+  });
+  const store = await open(t, 'azblob://container', azure.environment({ endpoint }));
+  t.same(await listAll(store, 'folder/'), []);
+  await t.rejects(store.get('status502'), { fault: 'unavailable', message: /\(HTTP 502\)/ });
+  await t.rejects(store.get('status403'), { fault: 'denied', message: /\(HTTP 403\)/ });
+});
+
 t.test('a wrong URL is refused without being repeated', async (t) => {
   t.match(parseStoreUrl('s3://bucket//a b/c/'), { bucket: 'bucket', prefix: 'a b/c/' });
   for (const url of [
@@ -243,6 +255,7 @@ t.test('a wrong URL is refused without being repeated', async (t) => {
     's3://user:secret@bucket',
     'file://secret/x',
     'azblob://c?sig=secret',
+    'azblob://c/secret\\x',
     's3://b/../secret',
   ]) {
     t.throws(() => parseStoreUrl(url), { name: 'OperatorError', message: /^(?!.*secret).*--tiered-storage/ }, url);

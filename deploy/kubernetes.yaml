@@ -1,4 +1,7 @@
 # Three nodes with SCRAM logins. Tested: the broker's flags and variables, by the test suite. Not tested: on Kubernetes.
+# There is no TLS, so /metrics and the console take a password only on loopback: from a sidecar, or through
+# `kubectl port-forward`. To scrape from elsewhere, mount a certificate and set MILLRACE_TLS_CERT and MILLRACE_TLS_KEY,
+# and give the readiness probe `scheme: HTTPS`.
 #
 # Build the image from the Dockerfile, name it below, and create the two secrets:
 #   kubectl create secret generic millrace \

@@ -19,8 +19,8 @@ export function parsePosition(text: string): Position | undefined {
   // Without its zone a time would mean different things on different machines.
   const day = /^(\d{4}-\d\d-\d\d)[t ][\d:.]+(?:z|[+-]\d\d:?\d\d)$/.exec(word)?.[1];
   const timestamp = Date.parse(word.toUpperCase());
-  // Date.parse takes the 30th of February for a day in March.
-  const isReal = day !== undefined && timestamp >= 0 && new Date(day).toISOString().startsWith(day);
+  // Date.parse takes the 30th of February for a day in March, and the year 0001 for a month.
+  const isReal = day !== undefined && day > '1969' && timestamp >= 0 && new Date(day).toISOString().startsWith(day);
   return isReal ? { kind: 'time', timestamp } : undefined;
 }
 

@@ -13,5 +13,6 @@ t.test('positions as people write them', async (t) => {
 
 t.test('what is ambiguous or impossible is no position', async (t) => {
   const times = ['2026-03-01T12:00', '2026-03-01', '01/03/2026', '2026-02-30T12:00Z', '2026-13-01T12:00Z'];
-  for (const text of [...times, '', '1.5', '1e3', '1969-01-01T00:00Z']) t.equal(parsePosition(text), undefined, text);
+  for (const text of [...times, '', '1.5', '1e3', '1969-01-01T00:00Z', '0001-02-03 12:00Z'])
+    t.equal(parsePosition(text), undefined, text);
 });

@@ -4,6 +4,7 @@ import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
+import getRawBody from 'raw-body';
 import { ANONYMOUS } from '../security/access.js';
 import { isCrossSite, isOwnHost } from './origin.js';
 import type { CallerAccess, Route } from './route.js';
@@ -19,22 +20,11 @@ type Environment = { Bindings: HttpBindings };
 
 /** Hono's `bodyLimit` fails on a body of unstated length, unless the adapter may replace the global `Request`. */
 async function bodyOf(request: IncomingMessage): Promise<string> {
-  const tooLarge = (): HTTPException => new HTTPException(413, { message: 'The request is too large.\n' });
-  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) throw tooLarge();
-  const pieces: Buffer[] = [];
-  let bytes = 0;
-  try {
-    // The connection must last, to carry a refusal.
-    for await (const piece of request.iterator({ destroyOnReturn: false })) {
-      bytes += piece.length;
-      if (bytes > MAX_BODY_BYTES) break;
-      pieces.push(piece);
-    }
-  } catch (cause) {
+  const limits = { length: request.headers['content-length'], limit: MAX_BODY_BYTES };
+  const body = await getRawBody(request, limits).catch((cause) => {
+    if (cause.status === 413) throw new HTTPException(413, { message: 'The request is too large.\n' });
     throw new HTTPException(400, { message: 'The request was cut short.\n', cause });
-  }
-  if (bytes > MAX_BODY_BYTES) throw tooLarge();
-  const body = Buffer.concat(pieces);
+  });
   if (!isUtf8(body)) throw new HTTPException(400, { message: 'The request is not UTF-8 text.\n' });
   return new TextDecoder().decode(body);
 }

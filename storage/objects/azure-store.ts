@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { addAbortSignal, type Readable } from 'node:stream';
 import {
   BlobServiceClient,
@@ -16,6 +17,7 @@ import {
   type Listed,
   type ObjectStore,
   piecesOf,
+  requireIntact,
   StoreError,
 } from './object-store.js';
 import { causeOf, Requests } from './requests.js';
@@ -24,6 +26,13 @@ import { withStreamsOf } from './streamed-body.js';
 const CREDENTIALS = 'AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT and AZURE_STORAGE_KEY';
 /** The SDK's default waits 4 s and more between attempts, which is longer than a fetch should hang. */
 const OPTIONS = { retryOptions: { maxTries: 3, retryDelayInMs: 200, maxRetryDelayInMs: 2000 } };
+
+/** Azure refuses an upload that does not match this. */
+function md5Of(body: Body): Buffer {
+  return piecesOf(body)
+    .reduce((hash, piece) => hash.update(piece), createHash('md5'))
+    .digest();
+}
 
 function statusOf(error: unknown): number | undefined {
   return error instanceof RestError ? error.statusCode : undefined;
@@ -82,17 +91,23 @@ export class AzureStore implements ObjectStore {
     this.container = connect(location).getContainerClient(location.bucket);
   }
 
-  async put(key: string, body: Body): Promise<void> {
+  async put(key: string, body: Body, checksum?: number): Promise<void> {
     const bytes = lengthOf(piecesOf(body));
+    const transactionalContentMD5 = md5Of(body);
+    requireIntact(key, body, checksum);
     await this.requests.run((abortSignal) =>
-      withStreamsOf(body, (open) => this.blob(key).upload(open, bytes, { abortSignal })),
+      withStreamsOf(body, (open) => this.blob(key).upload(open, bytes, { abortSignal, transactionalContentMD5 })),
     );
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<boolean> {
     return this.requests.run((abortSignal) =>
       this.blob(key)
-        .upload(body, body.length, { abortSignal, conditions: { ifNoneMatch: '*' } })
+        .upload(body, body.length, {
+          abortSignal,
+          transactionalContentMD5: md5Of(body),
+          conditions: { ifNoneMatch: '*' },
+        })
         .then(
           () => true,
           (error) => (codeOf(error) === 'BlobAlreadyExists' || statusOf(error) === 412 ? false : Promise.reject(error)),

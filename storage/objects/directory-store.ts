@@ -14,6 +14,7 @@ import {
   type Listed,
   type ObjectStore,
   piecesOf,
+  requireIntact,
   StoreError,
 } from './object-store.js';
 import { causeOf } from './requests.js';
@@ -71,7 +72,8 @@ export class DirectoryStore implements ObjectStore {
     return store;
   }
 
-  async put(key: string, body: Body): Promise<void> {
+  async put(key: string, body: Body, checksum?: number): Promise<void> {
+    requireIntact(key, body, checksum);
     await this.write(key, body, rename);
   }
 

@@ -1,4 +1,5 @@
 import type { Pieces } from '../../ipc/codec/pieces.js';
+import { checksumOf } from '../checksummed.js';
 
 /** Its memory must not change until the write has settled. */
 export type Body = Buffer | Pieces;
@@ -27,7 +28,7 @@ export type Listed =
 export interface ObjectStore {
   /** As the operator gave it. It holds no secret. */
   readonly url: string;
-  /** `checksum` is the CRC32C of `body`, if that is known. A service that can check it refuses a body that differs. */
+  /** `checksum` is the CRC32C of `body`, if that is known. A body that differs is refused. */
   put(key: string, body: Body, checksum?: number): Promise<void>;
   /** False, with nothing changed, if the key exists. */
   putIfAbsent(key: string, body: Buffer): Promise<boolean>;
@@ -73,4 +74,10 @@ export async function listAll(store: ObjectStore, folder: string): Promise<Liste
 export async function gather(store: ObjectStore, key: string, range?: ByteRange): Promise<Buffer | null> {
   const pieces: Buffer[] = [];
   return (await store.stream(key, range, (piece) => pieces.push(Buffer.from(piece)))) ? Buffer.concat(pieces) : null;
+}
+
+/** For stores that cannot check a CRC32C themselves. */
+export function requireIntact(key: string, body: Body, checksum: number | undefined): void {
+  if (checksum === undefined || checksumOf(piecesOf(body)) === checksum) return;
+  throw new StoreError('unavailable', `${key} was not uploaded, since it does not match its checksum in memory.`);
 }

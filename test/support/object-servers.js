@@ -1,4 +1,4 @@
-/** The servers that `.ci/with-object-stores` starts. Each has `skip`, `environment()` and `createBucket()`. */
+/** The servers that `.ci/with-object-stores` starts. Each has `endpoint`, `skip`, `environment()` and `createBucket()`. */
 import { randomUUID } from 'node:crypto';
 
 const {
@@ -13,6 +13,7 @@ const skipUnless = (endpoint, name) => !endpoint && `no ${name} server: run unde
 export const s3 = {
   name: 'S3',
   scheme: 's3',
+  endpoint: s3Endpoint,
   skip: skipUnless(s3Endpoint, 'S3'),
   environment: ({ secret = rightSecret, endpoint = s3Endpoint } = {}) => ({
     AWS_ENDPOINT_URL: endpoint,
@@ -36,6 +37,7 @@ export const s3 = {
 export const azure = {
   name: 'Azure',
   scheme: 'azblob',
+  endpoint: azureEndpoint,
   skip: skipUnless(azureEndpoint, 'Azurite'),
   environment: ({ secret = rightSecret, endpoint = azureEndpoint } = {}) => ({
     AZURE_STORAGE_CONNECTION_STRING: `DefaultEndpointsProtocol=http;AccountName=${user};AccountKey=${secret};BlobEndpoint=${endpoint}`,

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { renameSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, request as httpRequest } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
@@ -47,6 +47,13 @@ async function fillsMemory(t, store, key) {
   );
   t.same(await fillFrom('never/there', 0, memory), [false, []]);
   t.equal(store.fillOnThread?.({ key, position: 0, parts: [[Buffer.alloc(9)]] }) ?? null, null, 'private memory');
+}
+
+async function refusesDamage(t, store) {
+  await t.rejects(store.put('damaged', LARGE, crc32c('other bytes')), { message: /checksum/i });
+  t.equal(await store.get('damaged'), null);
+  await t.resolves(store.put('intact', cutEvery(16_384, LARGE), crc32c(LARGE)));
+  await store.remove('intact');
 }
 
 async function keepsTheContract(t, store) {
@@ -122,6 +129,7 @@ t.test('a directory', async (t) => {
   const root = join(t.testdir({ file: '' }), 'new folder', 'store');
   const store = await open(t, pathToFileURL(root).href);
   await keepsTheContract(t, store);
+  await refusesDamage(t, store);
 
   renameSync(root, `${root}-away`);
   for (const request of [
@@ -150,10 +158,7 @@ for (const service of [s3, azure]) {
     const neighbour = await open(t, `${url}/some/prefix2`, service.environment());
     await neighbour.put('other', Buffer.from('not ours'));
     await keepsTheContract(t, await open(t, `${url}/some/prefix`));
-    if (service === s3) {
-      await t.rejects(neighbour.put('damaged', LARGE, crc32c('other bytes')), { message: /checksum/i });
-      t.equal(await neighbour.get('damaged'), null);
-    }
+    await refusesDamage(t, neighbour);
 
     const missing = await open(t, `${service.scheme}://not-there/prefix`);
     await t.rejects(missing.get('key'), { fault: 'noBucket', message: /"not-there" does not exist/ });
@@ -162,6 +167,20 @@ for (const service of [s3, azure]) {
     await t.rejects(stranger.get('key'), { fault: 'denied', message: /denied.*Check A/ });
     await t.rejects(stranger.put('key', LARGE), { name: 'StoreError', fault: 'denied' });
     await t.rejects(stranger.remove('key'), { name: 'StoreError', fault: 'denied' });
+
+    await t.test('a byte that changes on the way fails the upload', async (t) => {
+      const { endpoint } = await mockServer(t, async (request, response) => {
+        const body = await buffer(request);
+        body[0] ^= 1;
+        const { method, headers } = request;
+        const relay = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+        httpRequest(new URL(request.url, service.endpoint), { method, headers }, relay).end(body);
+      });
+      const relayed = service.endpoint.replace(new URL(service.endpoint).origin, new URL(endpoint).origin);
+      const store = await open(t, url, service.environment({ endpoint: relayed }));
+      await t.rejects(store.put('changed', Buffer.from('abc')), { message: /checksum|md5/i });
+      await t.rejects(store.putIfAbsent('changed', Buffer.from('abc')), { message: /checksum|md5/i });
+    });
 
     await t.test('a listing follows its pages, through a busy answer', async (t) => {
       let busy = true;

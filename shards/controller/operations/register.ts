@@ -59,6 +59,12 @@ function outlives({ view, heard }: Draft, { group }: Partition, node: number): b
   return 2 * intact.length > voters.length;
 }
 
+function mayYetOutlive({ heard }: Draft, { group, replicas, reassignment, leaving }: Partition): boolean {
+  if (replicas.length > 2 || reassignment !== null) return true;
+  // At the end of a move, the voters may be more than the replicas, or the empty node none of them.
+  return leaving.length > 0 && heard.leadership(group) === undefined;
+}
+
 /** The empty disk may be a mistake, such as a volume that failed to mount. Accepting it would make the loss final. */
 function checkRebuildable(draft: Draft, hosted: readonly Partition[], node: number): void {
   const doomed = hosted.filter((partition) => !outlives(draft, partition, node));
@@ -66,7 +72,7 @@ function checkRebuildable(draft: Draft, hosted: readonly Partition[], node: numb
   const names = [...new Set(doomed.map(({ topic }) => topic.name))];
   const more = names.length > MOST_NAMED_TOPICS ? ` and ${names.length - MOST_NAMED_TOPICS} more` : '';
   const message = `Node ${node} has an empty data directory, but the other nodes cannot rebuild ${names.slice(0, MOST_NAMED_TOPICS).join(', ')}${more}. Bring its old directory back, or delete those topics.`;
-  const isRepairUnderWay = doomed.every(({ replicas, reassignment }) => replicas.length > 2 || reassignment !== null);
+  const isRepairUnderWay = doomed.every((partition) => mayYetOutlive(draft, partition));
   throw new Refusal(isRepairUnderWay ? ErrorCode.brokerNotAvailable : ErrorCode.policyViolation, message);
 }
 

@@ -8,6 +8,7 @@ import { charterOf, foundingChanges } from '#shards/controller/membership/foundi
 import { Stage } from '#shards/controller/membership/messages.js';
 import { registerNode } from '#shards/controller/operations/register.js';
 import { createTopic } from '#shards/controller/operations/topics.js';
+import { move } from '#shards/controller/placement/move.js';
 
 const profileOf = (id, changed) => ({
   id,
@@ -98,3 +99,14 @@ t.test('a record moves only once the node has looked at the address that it leav
   };
   t.same(['other:33145', 'earlier:33145', 'node1:33145'].map(hostAfter), ['node1', 'node1', 'other']);
 });
+
+t.test(
+  'an empty disk that is only leaving a small partition waits for its leader, and is not turned away',
+  async (t) => {
+    const draft = draftOf(0, false);
+    move(draft, draft.view.partition(1), [0, 2]);
+    t.equal(register(draft, profileOf(1, { directoryId: 'new' })), 'BROKER_NOT_AVAILABLE');
+    announce(draft);
+    t.equal(register(draft, profileOf(1, { directoryId: 'new' })), 'NONE');
+  },
+);

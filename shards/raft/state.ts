@@ -91,6 +91,8 @@ export class Raft {
   /** It leads on while a follower that it needs is behind, and takes no proposals until its whole log is committed. */
   isHeldUp = false;
   transfer: { to: Member; untilMs: number } | null = null;
+  /** Who was last told to take over, and where the log ended then. */
+  successor: { member: Member; from: RaftOffset } | null = null;
 
   constructor(
     readonly self: Member,

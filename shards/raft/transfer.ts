@@ -31,6 +31,12 @@ export function continueTransfer(raft: Raft): void {
     raft.transfer = null;
     effects.changed();
   } else if (successor.match === log.end && raft.commit === log.end) {
+    raft.successor = { member: successor.member, from: log.end };
     effects.send(successor.member, { kind: 'takeOver', term: raft.term });
   }
+}
+
+/** Whether a successor has yet to commit its first entry. It serves nothing until then, and may need this replica to. */
+export function isSuccessorPending({ successor, role, commit, effects }: Raft): boolean {
+  return successor !== null && role !== 'leader' && commit <= successor.from && effects.isReachable(successor.member);
 }

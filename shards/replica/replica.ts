@@ -19,7 +19,7 @@ import { steer } from '../raft/reconfiguration.js';
 import { replicate } from '../raft/replication.js';
 import { loseLeader, stepDown } from '../raft/roles.js';
 import { MEMBERSHIP_ENTRY, Raft } from '../raft/state.js';
-import { startTransfer } from '../raft/transfer.js';
+import { isSuccessorPending, startTransfer } from '../raft/transfer.js';
 import type { Shard } from '../runtime/shard.js';
 import { ReplicaEffects } from './effects.js';
 import type { Scheduled } from './scheduler.js';
@@ -149,9 +149,9 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
     return this.current !== null && startTransfer(this.raft, (member) => member.node === node);
   }
 
-  /** Starts handing leadership to any voter in sync. False if there is nothing to hand over, or nobody to take it. */
+  /** Hands leadership to any voter in sync. True until that one serves; false if there is nothing to give or no taker. */
   handOver(): boolean {
-    return startTransfer(this.raft, () => true);
+    return startTransfer(this.raft, () => true) || isSuccessorPending(this.raft);
   }
 
   /** Takes the view's wishes for this group. */

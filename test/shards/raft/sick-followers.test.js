@@ -194,3 +194,14 @@ t.test('a follower that is too full for the copy that it needs stops only writes
   await cluster.advance(60_000);
   t.same(await readAll(), ['7=g', '8=h']);
 });
+
+t.test('a leader that stops beside a full follower leaves a successor that serves reads', async (t) => {
+  const { cluster, leader, followers, write, readAll } = await stage();
+  await fill(cluster, followers[0]);
+  await write('missed');
+  await cluster.advance(100);
+  for (const { disk } of cluster.nodes) disk.extraLatencyMs = 15;
+  await cluster.run(leader.stop());
+  await cluster.advance(60_000);
+  t.same(await readAll(), ['0=before', '1=missed']);
+});

@@ -319,7 +319,9 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
       for (const service of this.services) service.onLeadership?.(false);
     } else if (raft.isHeldUp) this.proposals.abandon();
     // A leader speaks only for what it knows: nothing is served until its own first entry is applied.
-    if (this.current === null && leads && !this.isPaused && log.committed >= log.end) {
+    // Writes need the whole log applied, but one that is held up takes none in this tenure.
+    const isReady = raft.isHeldUp ? log.committed >= raft.termStartEnd : !this.isPaused && log.committed >= log.end;
+    if (this.current === null && leads && isReady) {
       this.current = { term: raft.term };
       this.shard.groups.electionsWon++;
       for (const service of this.services) service.onLeadership?.(true);

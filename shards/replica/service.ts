@@ -7,8 +7,9 @@ export type GroupKind = (typeof GroupKind)[keyof typeof GroupKind];
 /** Something that runs on a replica. `onBatch`, `onCommand` and `onRestored` also run during recovery, before the shard starts. */
 export interface Service {
   /**
-   * True: this replica leads and has applied everything before. False: it has ceased to, and every proposal that was
-   * outstanding has been settled. Drop whatever was derived from pending entries. The two always alternate.
+   * True: this replica leads and has applied everything before, or is a partition's leader that is held up and only
+   * reads. False: it has ceased to, and every proposal that was outstanding has been settled. Drop whatever was derived
+   * from pending entries. The two always alternate.
    */
   onLeadership?(leading: boolean): void;
   /** After the machines have applied a batch of records, and before its producer is told. This is the hot path. */

@@ -205,3 +205,21 @@ t.test('a leader that stops beside a full follower leaves a successor that serve
   await cluster.advance(60_000);
   t.same(await readAll(), ['0=before', '1=missed']);
 });
+
+t.test('a hand-over that fails just before the leader is held up does not end reads', async (t) => {
+  const { cluster, followers, replica, send, write, batchOf, readAll } = await stage();
+  const relieve = await fill(cluster, followers[0]);
+  await write('missed');
+  followers[1].disk.extraLatencyMs = 1e7;
+  const pending = batchOf('pending');
+  t.equal(await send(pending), 'REQUEST_TIMED_OUT');
+  t.ok(replica.transferLeadership(followers[1].id));
+  await cluster.advance(60_000);
+  t.same(await readAll(), ['0=before', '1=missed']);
+  t.equal(await send(pending), 'KAFKA_STORAGE_ERROR');
+
+  relieve();
+  await cluster.advance(5000);
+  t.equal(await send(pending), 'NONE');
+  t.same(await readAll(), ['0=before', '1=missed', '2=pending']);
+});

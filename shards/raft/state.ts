@@ -39,6 +39,7 @@ export interface Effects {
   hasRoom(member: Member): boolean;
   /** Whether this node can store `entries` now, if need be `fromReserve` of a full disk. */
   canStore(entries: Buffer, fromReserve: boolean): boolean;
+  /** Whether the disk is full, or has no room for the snapshot that this replica needs. */
   isFull(): boolean;
   send(to: Member, message: Outgoing): void;
   /** Reads committed entries from `follower.next`, then calls `onEntriesRead`. */

@@ -48,7 +48,7 @@ export class ReplicaEffects implements Effects {
   }
 
   isFull(): boolean {
-    return this.shard.store.isFull;
+    return this.shard.store.isFull || this.replica.lackedRoomAt === this.replica.raft.commit;
   }
 
   send(to: Member, message: Outgoing): void {

@@ -6,7 +6,7 @@ import { type AnyType, array, bytes, int32, struct } from '../../ipc/codec/schem
 import { CONTROLLER_GROUP } from '../../ipc/placement.js';
 import { DATA_TYPE, type Entry, HIDDEN_HEADER_BYTES } from '../../storage/log/entry.js';
 import type { Log, LogOwner } from '../../storage/log/log.js';
-import { type KafkaOffset, raftOffset } from '../../storage/offsets.js';
+import { type KafkaOffset, type RaftOffset, raftOffset } from '../../storage/offsets.js';
 import type { MachineDefinition } from '../machines/definition.js';
 import { Machine, type MachineHost, type Tenure, type Waiter } from '../machines/machine.js';
 import { applyMembership, onDurable, onLink, receive, resume, tick } from '../raft/core.js';
@@ -44,6 +44,8 @@ export class Replica implements LogOwner, MachineHost, Scheduled {
   /** Null until the view has been seen, and always for the controller. */
   partition: Partition | null = null;
   incoming: IncomingSnapshot | null = null;
+  /** The commit offset when a snapshot last did not fit on the disk. Once it has moved, that snapshot is not needed. */
+  lackedRoomAt: RaftOffset | null = null;
   isDue = false;
 
   private current: Tenure | null = null;

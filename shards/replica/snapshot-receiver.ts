@@ -49,10 +49,11 @@ export function receiveSnapshots(shard: Shard): void {
     const sender = { node: (link as Link).node, incarnation: request.from };
     if (replica === undefined || !acceptLeader(replica.raft, sender, request.term)) return false;
     if (replica.incoming?.idleSinceMs === Infinity) return false;
-    // A follower that needs a snapshot may give no other answer that tells of its disk.
-    if (shard.store.isFull) decline(replica.raft, sender, 0);
     try {
-      return request.part === 0 ? begin(shard, replica, request) : await store(shard, replica, request);
+      const isAccepted = request.part === 0 ? begin(shard, replica, request) : await store(shard, replica, request);
+      // A follower that needs a snapshot may give no other answer that tells of its disk.
+      if (replica.raft.effects.isFull()) decline(replica.raft, sender, 0);
+      return isAccepted;
     } catch (error) {
       if (!(error instanceof DecodeError)) throw error;
       shard.logger.warn(`refused a snapshot of group ${replica.group} from node ${sender.node}: ${error.message}`);
@@ -72,10 +73,14 @@ function begin(shard: Shard, replica: Replica, { bytes, term }: Decoded<typeof s
     return false;
   }
   if (!shard.store.hasRoomFor(install.bytes)) {
-    shard.logger.warn(`group ${replica.group} needs ${install.bytes} bytes of disk to catch up: free some space`);
+    if (replica.lackedRoomAt !== replica.raft.commit) {
+      shard.logger.warn(`group ${replica.group} needs ${install.bytes} bytes of disk to catch up: free some space`);
+    }
+    replica.lackedRoomAt = replica.raft.commit;
     install.abort();
     return false;
   }
+  replica.lackedRoomAt = null;
   replica.incoming = new IncomingSnapshot(shard.store, install, term, shard.clock.monotonic());
   replica.wake();
   return true;

@@ -3,6 +3,7 @@ import { sleep } from '#ipc/clock.js';
 import { errorName } from '#ipc/kafka/error-codes.js';
 import { raiseStart } from '#shards/lifecycle/log-start.js';
 import { campaign } from '#shards/raft/election.js';
+import { Store } from '#storage/store.js';
 import { onePartition } from '../../simulation/one-partition.js';
 import { startNode } from '../../support/admin.js';
 
@@ -222,4 +223,26 @@ t.test('a hand-over that fails just before the leader is held up does not end re
   await cluster.advance(5000);
   t.equal(await send(pending), 'NONE');
   t.same(await readAll(), ['0=before', '1=missed', '2=pending']);
+});
+
+t.test('a follower that is not full, but lacks room for the copy that it needs, stops only writes', async (t) => {
+  const scene = await stage();
+  const { cluster, followers, replica, send, batchOf, readAll } = scene;
+  await leaveBehind(scene, followers[0]);
+  const { logs } = followers[0];
+  const hasRoomFor = t.capture(Store.prototype, 'hasRoomFor', () => false);
+  await startNode(cluster, followers[0]);
+  await cluster.advance(2000);
+  followers[1].kill();
+  await cluster.advance(1000);
+  const refused = batchOf('refused');
+  t.equal(await send(refused), 'KAFKA_STORAGE_ERROR');
+  await cluster.run(raiseStart(replica, 8));
+  await cluster.advance(60_000);
+  t.equal(logs.filter(({ message }) => message.includes('bytes of disk to catch up')).length, 1);
+  t.same(await readAll(), ['7=g', '8=h']);
+
+  hasRoomFor.restore();
+  await cluster.advance(5000);
+  t.equal(await send(refused), 'NONE');
 });

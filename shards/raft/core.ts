@@ -1,7 +1,7 @@
 /** The inputs of the Raft core: messages, ticks, flushes and the state of links. */
 import type { Entry } from '../../storage/log/entry.js';
 import { later } from '../../storage/offsets.js';
-import { campaign, onVote, onVoted, startPreVote } from './election.js';
+import { campaign, offerLead, onVote, onVoted, startPreVote } from './election.js';
 import { decline, noteMembership, onAppend, onFollowerDurable } from './follower.js';
 import { isSame, type Member, membershipCodec } from './membership.js';
 import type { Incoming } from './messages.js';
@@ -72,6 +72,7 @@ function tickLeader(raft: Raft, nowMs: number): boolean {
   continueTransfer(raft);
   let busy = raft.transfer !== null || raft.damaged;
   for (const follower of raft.followers) busy = tickFollower(raft, follower, nowMs) || busy;
+  busy = offerLead(raft, nowMs) || busy;
   if (raft.commit >= raft.log.end) return busy;
   raft.stuckSinceMs = Math.min(raft.stuckSinceMs, nowMs);
   if (nowMs - raft.stuckSinceMs <= STUCK_MS || raft.membership.voters.length === 1) return true;

@@ -1,6 +1,7 @@
 /** Elections. A pre-vote comes first, so that a replica that cannot win never disturbs a working leader. */
 import { includes, isMajority, isSame, type Member } from './membership.js';
 import type { Message } from './messages.js';
+import { lacksRoom } from './quorum.js';
 import { replicate } from './replication.js';
 import { becomeLeader, enterTerm, loseLeader, postponeElection, scheduleElection } from './roles.js';
 import type { Raft } from './state.js';
@@ -10,10 +11,33 @@ export function startPreVote(raft: Raft): void {
   const flushing = raft.role === 'candidate' && raft.votes.length === 0;
   postponeElection(raft);
   raft.attempts++;
-  if (flushing) return;
+  if (!flushing) askForPreVotes(raft);
+}
+
+function askForPreVotes(raft: Raft): void {
   raft.preVotes = [];
   askVoters(raft, raft.term + 1, true);
   count(raft, raft.self, true);
+}
+
+const OFFER_INTERVAL_MS = 10_000;
+
+/**
+ * A leader that depends on a full follower cannot tell whether the voters that it has lost are down or only cut off
+ * from it, so it grants its healthy followers a pre-vote unasked. Those who have a leader refuse theirs, so one wins
+ * only with the lost voters, and otherwise nothing is disturbed. Returns whether the offer is to be repeated.
+ */
+export function offerLead(raft: Raft, nowMs: number): boolean {
+  const { followers, effects } = raft;
+  if (!lacksRoom(raft) || !followers.some(({ isVoter, reachable }) => isVoter && !reachable)) return false;
+  const fit = followers.filter(({ isVoter, inSync, isFull }) => isVoter && inSync && !isFull);
+  if (nowMs >= raft.offerAtMs) {
+    raft.offerAtMs = nowMs + OFFER_INTERVAL_MS;
+    for (const { member, match } of fit) {
+      if (match >= raft.log.end) effects.send(member, { kind: 'voted', term: raft.term + 1, pre: true, granted: true });
+    }
+  }
+  return fit.length > 0;
 }
 
 export function campaign(raft: Raft): void {
@@ -66,7 +90,10 @@ export function onVote(raft: Raft, from: Member, request: Message<'vote'>): void
 }
 
 export function onVoted(raft: Raft, from: Member, { term, pre, granted }: Message<'voted'>): void {
-  if (granted && term === raft.term + (pre ? 1 : 0)) count(raft, from, pre);
+  if (!granted || term !== raft.term + (pre ? 1 : 0)) return;
+  const isOffer = pre && raft.leader !== null && isSame(raft.leader, from);
+  if (isOffer && raft.mayCampaign && !raft.retiring && !raft.damaged) askForPreVotes(raft);
+  count(raft, from, pre);
 }
 
 function askVoters(raft: Raft, term: number, pre: boolean): void {

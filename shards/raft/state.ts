@@ -91,6 +91,8 @@ export class Raft {
   stuckSinceMs = Infinity;
   /** It leads on while a follower that it needs is behind, and takes no proposals until its whole log is committed. */
   isHeldUp = false;
+  /** When a leader that depends on a full follower may next ask whether another could do without it. */
+  offerAtMs = -Infinity;
   transfer: { to: Member; untilMs: number } | null = null;
   /** Who was last told to take over, and where the log ended then. */
   successor: { member: Member; from: RaftOffset } | null = null;

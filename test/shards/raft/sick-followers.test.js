@@ -246,3 +246,37 @@ t.test('a follower that is not full, but lacks room for the copy that it needs, 
   await cluster.advance(5000);
   t.equal(await send(refused), 'NONE');
 });
+
+for (const nodes of [4, 5]) {
+  for (const isHeldUp of [false, true]) {
+    /** Leaves the leader a majority only with a full follower that is behind. `lose` takes the spare ones away. */
+    async function dependOnFull(lose) {
+      const settings = { 'default.replication.factor': String(nodes) };
+      const scene = await stage({ shards: Array(nodes).fill(1), settings });
+      const { cluster, followers, leader, replica, write } = scene;
+      await fill(cluster, followers[0]);
+      await write('missed');
+      for (const follower of followers.slice(2)) lose(follower, leader, cluster.network);
+      if (isHeldUp) void raiseStart(replica, 0);
+      return scene;
+    }
+    const state = `${isHeldUp ? 'is held up' : 'refuses records'} for a full follower among ${nodes}`;
+
+    t.test(`a leader that ${state} gives way to one that reaches the others`, async (t) => {
+      const { cluster, write, readAll } = await dependOnFull((follower, leader, network) => {
+        network.cut(leader.host, follower.host);
+        network.cut(follower.host, leader.host);
+      });
+      await cluster.advance(30_000);
+      await write('after');
+      t.same(await readAll(), ['0=before', '1=missed', '2=after']);
+    });
+
+    t.test(`a leader that ${state} stays if the others are down`, async (t) => {
+      const { cluster, replica, readAll } = await dependOnFull((follower) => follower.kill());
+      const { term } = replica;
+      await cluster.advance(60_000);
+      t.same([replica.term, replica.raft.isHeldUp, await readAll()], [term, isHeldUp, ['0=before', '1=missed']]);
+    });
+  }
+}

@@ -80,6 +80,16 @@ function breakLinksOf(cluster, node) {
   cluster.network.break((stream) => stream.host === node.host);
 }
 
+/** Leaves a disk only its reserve while `during` runs. */
+async function whileFull(cluster, { id, disk }, during) {
+  if (Object.hasOwn(disk, 'space')) return;
+  cluster.trace(`the disk of node ${id} is full`);
+  disk.space = async () => ({ totalBytes: 2 ** 30, freeBytes: 2 ** 17 });
+  await during();
+  delete disk.space;
+  cluster.trace(`the disk of node ${id} has room`);
+}
+
 export const FAULTS = {
   kill: (cluster) => takeDown(cluster, pickNode(cluster), 'kill'),
   powerLoss: (cluster) => takeDown(cluster, pickNode(cluster), 'losePower'),
@@ -177,6 +187,21 @@ export const FAULTS = {
     cluster.trace(`the disk of node ${id} takes ${Math.round(disk.extraLatencyMs)} ms`);
     await linger(cluster);
     disk.extraLatencyMs = 0;
+  },
+
+  fullDisk: (cluster) => whileFull(cluster, cluster.random.pick(cluster.nodes), () => linger(cluster)),
+
+  /** A majority comes to need a node that is full and behind, often for longer than a stuck leader waits. */
+  fullAndNeeded(cluster) {
+    const { clock, random } = cluster;
+    const [full, ...others] = shuffled(cluster.nodes, random);
+    return whileFull(cluster, full, async () => {
+      await sleep(clock, random.between(1000, 2000));
+      const lost = others.slice(0, cluster.nodes.length >> 1).filter(({ state }) => state !== 'down');
+      for (const node of lost) node.kill();
+      await sleep(clock, random.between(0, 25_000));
+      await Promise.all(lost.map((node) => bringBack(cluster, node)));
+    });
   },
 
   async setClock(cluster) {

@@ -99,6 +99,8 @@ async function verify(cluster, ledger) {
   const startDetail = () => `${name} starts at ${start}, not within ${mustStartAt} to ${mayStartAt}`;
   demand(start >= mustStartAt && start <= mayStartAt, 'the log start is as asked', startDetail);
   const records = await consumer.readAll();
+  // A DeleteRecords that timed out may have committed meanwhile.
+  if ((await consumer.listOffset(EARLIEST)) !== start) return verify(cluster, ledger);
   for (const { offset, value } of records) ledger.note(offset, value);
   const detail = () => `${name} holds ${records.length} records from ${start}, but was acknowledged up to ${end}`;
   demand(records.length === end - start, 'no acknowledged loss', detail);

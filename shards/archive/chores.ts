@@ -56,12 +56,9 @@ export function scrubPartitions(bucket: Bucket, uploads: Uploads): void {
     const published = { bucket, folder: archive.folder, manifest };
     // Retention, or the deletion of the topic, may remove objects while they are being looked at.
     const isNeeded = (extent: Extent): boolean =>
-      archive.replica.isLeader &&
-      archive.manifest.extents.length > 0 &&
-      extent.endOffset > archive.manifest.startOffset;
-    const onDamage = (error: ObjectDamage, extent: Extent): void => {
-      if (isNeeded(extent)) faults.report(error);
-    };
+      archive.manifest.extents.length > 0 && extent.endOffset > archive.manifest.startOffset;
+    const onDamage = (error: ObjectDamage, extent: Extent): void =>
+      faults.reportUnlessExpired(error, archive.replica, () => isNeeded(extent));
     // A write that was given up may have landed after its successor.
     await removeOlder(bucket, manifestFolder(archive.folder), padded(manifest.revision));
     await sweep(published, Infinity, onDamage);
@@ -76,9 +73,8 @@ export function scrubPartitions(bucket: Bucket, uploads: Uploads): void {
       // The scrub walks the published manifest, which may already be behind the committed one.
       const startOffset = archiver.published?.startOffset;
       const { archive } = archiver;
-      // A leader that was replaced meanwhile may not have heard what its successor has removed.
       await scrub(archiver).catch((error) =>
-        faults.reportUnlessExpired(error, !archive.replica.isLeader || startOffset !== archive.manifest.startOffset),
+        faults.reportUnlessExpired(error, archive.replica, () => startOffset === archive.manifest.startOffset),
       );
     }
   });

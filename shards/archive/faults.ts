@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { notice } from '../../ipc/calls/declare.js';
 import { string, struct } from '../../ipc/codec/schema.js';
 import { StoreError } from '../../storage/objects/object-store.js';
+import type { Replica } from '../replica/replica.js';
 import type { Shard } from '../runtime/shard.js';
 import { RestoreUnderWay } from './owner.js';
 import { ObjectDamage } from './stored.js';
@@ -39,9 +40,15 @@ export class Faults {
     }
   }
 
-  /** An object may be removed while it is being read, if retention has moved meanwhile. */
-  reportUnlessExpired(error: unknown, mayHaveExpired: boolean): void {
-    if (!(error instanceof ObjectDamage && mayHaveExpired)) this.report(error);
+  /**
+   * Retention may remove an object while it is being read, and so may the successor of a `leader` that is cut off and
+   * does not know it yet. Damage therefore counts only if a majority confirms the leader, and the object `isNeeded`.
+   */
+  reportUnlessExpired(error: unknown, leader: Replica | null, isNeeded: () => boolean): void {
+    if (!(error instanceof ObjectDamage)) this.report(error);
+    else if (leader !== null)
+      void leader.confirmLeadership().then((leads) => leads && isNeeded() && this.report(error));
+    else if (isNeeded()) this.report(error);
   }
 
   say(subject: string, message: string): void {

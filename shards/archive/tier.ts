@@ -1,5 +1,6 @@
 import { StoreError } from '../../storage/objects/object-store.js';
 import type { KafkaOffset } from '../../storage/offsets.js';
+import type { Replica } from '../replica/replica.js';
 import type { Bucket } from './bucket.js';
 import type { Manifest } from './manifest.js';
 import { RemoteLog } from './remote-log.js';
@@ -25,7 +26,7 @@ export class Tier implements RemoteTier {
   /** Without a bucket, on a node that lacks --tiered-storage, it still keeps local data from being evicted. */
   constructor(
     private readonly bucket: Bucket | null,
-    private readonly archive: { readonly manifest: Manifest; readonly folder: string },
+    private readonly archive: { readonly manifest: Manifest; readonly folder: string; readonly replica: Replica },
   ) {}
 
   get startOffset(): KafkaOffset {
@@ -75,12 +76,13 @@ export class Tier implements RemoteTier {
   ): Promise<T | Unavailable> {
     const { bucket, archive } = this;
     if (bucket === null) return 'unavailable';
-    const { manifest } = archive;
+    const { manifest, replica } = archive;
+    const leader = replica.isLeader ? replica : null;
     const { downloads, faults, store } = bucket;
     const { clock } = bucket.shard;
     const report = (error: unknown): Unavailable => {
       if (error instanceof StoreError) downloads.lastFailureMs = clock.monotonic();
-      faults.reportUnlessExpired(error, manifest.startOffset !== this.startOffset);
+      faults.reportUnlessExpired(error, leader, () => manifest.startOffset === this.startOffset);
       return 'unavailable';
     };
     const slow = (): StoreError =>

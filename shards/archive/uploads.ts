@@ -67,9 +67,8 @@ export class Uploads implements ArchiveEvents {
       await archiver.runRound();
       this.pauseMs = 0;
     } catch (error) {
-      // A successor may have removed what this round's manifest lists.
       const isDeposed = replica.tenure !== tenure;
-      faults.reportUnlessExpired(error, isDeposed);
+      faults.reportUnlessExpired(error, replica, () => !isDeposed);
       const nowMs = shard.clock.monotonic();
       if (error instanceof ObjectDamage) this.restingUntilMs.set(archiver, nowMs + (isDeposed ? 0 : DAMAGE_PAUSE_MS));
       else if (nowMs >= this.pausedUntilMs) {

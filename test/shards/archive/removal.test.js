@@ -221,3 +221,20 @@ t.test('what expired before tiering was turned on does not count toward retentio
   await cluster.run(writing);
   t.same([start > 0, stage.leader.log.kafkaStart], [true, start]);
 });
+
+t.test('only a leader that a majority confirms reports an object as missing', async (t) => {
+  const stage = await Stage.create({ settings: { 'remote.log.scrub.interval.ms': '100' } });
+  const { cluster, bucket } = stage;
+  await stage.write(10);
+  await stage.untilEvicted();
+  const cutOff = cluster.nodes[stage.leader.leader];
+  cluster.isolate(cutOff);
+  bucket.objects.delete(stage.published.needed.find((key) => key.endsWith('.records')));
+  await cluster.advance(10_000);
+  const reporters = cluster.nodes.filter(({ logs }) => logs.some(({ message }) => /is missing/.test(message)));
+  t.same(
+    reporters.map(({ id }) => id),
+    [stage.leader.leader],
+  );
+  t.not(stage.leader.leader, cutOff.id);
+});

@@ -46,6 +46,15 @@ export class Archiver {
     return this.isUploadDue || this.isExpiryDue || this.hasHole || replica.log.kafkaStart > manifest.startOffset;
   }
 
+  /**
+   * Uploaded, but in no manifest that is known to be in the bucket, so a restore may miss it. A new leader knows of none
+   * until its first round, so it counts one object at most, and not its whole history.
+   */
+  get unpublishedBytes(): number {
+    const bytes = this.archive.manifest.endPosition - (this.published?.endPosition ?? 0);
+    return Math.min(Math.max(0, bytes), this.bucket.shard.sizes.archive.objectBytes);
+  }
+
   /** Rejects with a fault of the store. */
   async runRound(): Promise<void> {
     const { machine, replica } = this.archive;

@@ -40,7 +40,8 @@ function openDiskCache(shard: Shard, faults: Faults): DiskCache {
 function statisticsOf(bucket: Bucket, uploads: Uploads, cache: DiskCache): ArchiveStatistics {
   const nowMs = bucket.shard.clock.monotonic();
   const totals = { remoteBytes: 0, waitingBytes: 0, longestWaitMs: 0 };
-  for (const { manifest, replica, isEnabled, waitingSinceMs } of uploads.active.keys()) {
+  for (const [{ manifest, replica, isEnabled, waitingSinceMs }, { unpublishedBytes }] of uploads.active) {
+    totals.waitingBytes += unpublishedBytes;
     totals.remoteBytes += manifest.endPosition - manifest.startPosition;
     if (!isEnabled || replica.log.kafkaCommitted <= manifest.endOffset) continue;
     totals.waitingBytes += replica.log.bytesFrom(manifest.endOffset);

@@ -149,7 +149,7 @@ export const METRICS: readonly Metric[] = [
     n.lags.reduce((sum, { records }) => sum + records, 0),
   ),
 
-  number(tiered, 'upload_lag_bytes', 'Bytes committed and not yet in the bucket.', (t) => t.waitingBytes),
+  number(tiered, 'upload_lag_bytes', 'Bytes committed that a restore would not yet find.', (t) => t.waitingBytes),
   number(
     tiered,
     'upload_lag_seconds',

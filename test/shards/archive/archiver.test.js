@@ -204,3 +204,25 @@ t.test('a leader that is replaced during a round does not report what its succes
   await stage.cluster.advance(1000);
   t.same(stage.errors, []);
 });
+
+t.test('records count as waiting until a restore would find them', async (t) => {
+  const stage = await Stage.create({ shards: [1] });
+  const { cluster, bucket } = stage;
+  await stage.write(1);
+  await stage.untilUploaded();
+  let release;
+  bucket.onStep = (kind, key) => {
+    if (kind !== 'put' || !key.includes('/manifests/')) return;
+    bucket.onStep = () => {};
+    return new Promise((resolve) => {
+      release = resolve;
+    });
+  };
+  await stage.write(1);
+  await cluster.until(() => release !== undefined);
+  t.equal(stage.published.manifest.endOffset, 2);
+  t.ok(stage.statistics().waitingBytes > 600);
+  release();
+  await cluster.advance(1000);
+  t.same([stage.published.manifest.endOffset, stage.statistics().waitingBytes], [4, 0]);
+});

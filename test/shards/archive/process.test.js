@@ -10,6 +10,7 @@ import { azure, s3 } from '../../support/object-servers.js';
 import { until } from '../../support/process.js';
 
 const EARLIEST_LOCAL = -4;
+const LAG = /^millrace_upload_lag_bytes.*/gm;
 const set = { 'log.retention.check.interval.ms': 50, 'remote.log.manager.task.interval.ms': 50 };
 const settings = { 'remote.storage.enable': 'true', 'local.retention.ms': '1', 'segment.bytes': '1048576' };
 
@@ -33,6 +34,8 @@ async function survivesItsDisk(t, flags) {
     return records.length === values.length && records.every(({ offset, value }) => value.equals(values[offset]));
   };
   t.ok(await holdsAll(client));
+  const lags = async () => (await (await fetch(`${broker.adminUrl}/metrics`)).text()).match(LAG);
+  await until(async () => (await lags()).every((line) => line.endsWith(' 0')));
   t.same(await broker.stop(), { code: 0, signal: null });
   t.same(
     broker.logs.filter(({ level }) => level > 30 || ['warn', 'error'].includes(level)),

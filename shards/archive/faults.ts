@@ -19,6 +19,8 @@ const FaultSeen = notice('tiered storage fault', struct({ subject: string, messa
 export class Faults {
   readonly counts = { storeErrors: 0, damagedObjects: 0 };
   private readonly lastSeenMs = new LRUCache<string, number>({ max: MAX_REMEMBERED });
+  /** Objects whose damage waits for a majority. Each waits once, however often a client retries its read. */
+  private readonly unconfirmed = new Set<string>();
 
   constructor(private readonly shard: Shard) {
     shard.peerHandlers.onNotice(FaultSeen, ({ subject, message }) => this.log(subject, message));
@@ -46,8 +48,7 @@ export class Faults {
    */
   reportUnlessExpired(error: unknown, leader: Replica | null, isNeeded: () => boolean): void {
     if (!(error instanceof ObjectDamage)) this.report(error);
-    else if (leader !== null)
-      void leader.confirmLeadership().then((leads) => leads && isNeeded() && this.report(error));
+    else if (leader !== null) void this.reportOnceConfirmed(error, leader, isNeeded);
     else if (isNeeded()) this.report(error);
   }
 
@@ -56,6 +57,14 @@ export class Faults {
     if (shard.isStopping) return;
     if (shard.index === 0) this.log(subject, message);
     else shard.peers.linkToShard(shard.nodeId, 0)?.tell(FaultSeen, { subject, message });
+  }
+
+  private async reportOnceConfirmed(damage: ObjectDamage, leader: Replica, isNeeded: () => boolean): Promise<void> {
+    if (this.unconfirmed.has(damage.key)) return;
+    this.unconfirmed.add(damage.key);
+    const leads = await leader.confirmLeadership();
+    this.unconfirmed.delete(damage.key);
+    if (leads && isNeeded()) this.report(damage);
   }
 
   private log(subject: string, message: string): void {
